@@ -1,0 +1,48 @@
+"""The trend and the distribution of a noisy time series, with honest error bands."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from groundswell.api.analysis import Analysis as Analysis
+    from groundswell.api.analysis import analyze as analyze
+    from groundswell.api.densities import Density as Density
+    from groundswell.api.densities import density as density
+    from groundswell.api.fits import Fit as Fit
+    from groundswell.api.fits import fit as fit
+    from groundswell.api.results import Band as Band
+    from groundswell.api.results import HypothesisTest as HypothesisTest
+    from groundswell.api.results import Interval as Interval
+    from groundswell.api.trends import Trend as Trend
+    from groundswell.api.trends import trend as trend
+    from groundswell.errors import InputError as InputError
+    from groundswell.files import read_series as read_series
+
+# Names load on first use, so that `groundswell --help` need not wait for Numba and pandas.
+_HOMES = {
+    "Analysis": "api.analysis",
+    "analyze": "api.analysis",
+    "Density": "api.densities",
+    "density": "api.densities",
+    "Fit": "api.fits",
+    "fit": "api.fits",
+    "Band": "api.results",
+    "HypothesisTest": "api.results",
+    "Interval": "api.results",
+    "Trend": "api.trends",
+    "trend": "api.trends",
+    "InputError": "errors",
+    "read_series": "files",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'groundswell' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"groundswell.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,134 @@
+"""What all results share: a summary, and the small results for bands, intervals and tests."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from textwrap import fill
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from groundswell.text import number, percent, printable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Seed = int | np.random.Generator | None
+DEFAULT_SEED = 0
+_LINE_WIDTH = 100
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A title, labelled facts, a table whose first row is its header, and remarks."""
+
+    title: str
+    facts: Sequence[tuple[str, str]] = ()
+    table: Sequence[Sequence[str]] = ()
+    notes: Sequence[str] = ()
+
+    def text(self) -> str:
+        lines = [_wrapped(self.title, "", "")]
+        indent = max((len(printable(label)) for label, _ in self.facts), default=0) + 4
+        for label, fact in self.facts:
+            lines.append(_wrapped(fact, f"  {printable(label)}".ljust(indent), " " * indent))
+        rows = [[printable(cell) for cell in row] for row in self.table]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for first, *rest in rows:
+            cells = [first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]
+            lines.append(("  " + "  ".join(cells)).rstrip())
+        lines += [_wrapped(note, "  - ", "    ") for note in self.notes]
+        return "\n".join(lines)
+
+    def html(self) -> str:
+        def row(tag: str, cells: Sequence[str]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+        facts = "".join(row("td", fact) for fact in self.facts)
+        table = "".join(row("td" if position else "th", cells) for position, cells in enumerate(self.table))
+        tables = "".join(f"<table>{rows}</table>" for rows in (facts, table) if rows)
+        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+        # The classes keep a notebook from reading dollar signs in a name as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(self.title)}</b>{tables}{notes}</div>'
+
+
+def _wrapped(text: str, first: str, rest: str) -> str:
+    return fill(
+        printable(text), _LINE_WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+    )
+
+
+class Result(ABC):
+    """Subclasses are `@dataclass(frozen=True, eq=False, repr=False)`."""
+
+    @abstractmethod
+    def summary(self) -> Summary: ...
+
+    def __repr__(self) -> str:
+        return self.summary().text()
+
+    def _repr_html_(self) -> str:
+        return self.summary().html()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Band(Result):
+    """An error band around `estimate`, at the times or points `at`."""
+
+    at: Any
+    estimate: Any
+    low: Any
+    high: Any
+    level: float
+    simultaneous: bool
+    method: str
+
+    def summary(self) -> Summary:
+        kind = "simultaneous" if self.simultaneous else "pointwise"
+        width = float(np.nanmedian(np.asarray(self.high) - np.asarray(self.low)))
+        facts = [
+            ("points", f"{np.size(self.low):,}"),
+            ("median width", number(width)),
+            ("method", self.method),
+        ]
+        return Summary(f"{percent(self.level)} {kind} band", facts)
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        columns = {name: np.ravel(getattr(self, name)) for name in ("estimate", "low", "high")}
+        return pd.DataFrame(columns, index=self.at if isinstance(self.at, pd.Index) else np.ravel(self.at))
+
+    def plot(self, ax: Any = None) -> Any:
+        from groundswell.plots.canvas import draw_band, prepare
+
+        frame = self.to_frame().sort_index()
+        ax = prepare(ax)
+        draw_band(ax, frame.index, frame["estimate"], frame["low"], frame["high"], label=self.summary().title)
+        return ax
+
+
+class Interval(NamedTuple):
+    """A confidence interval. An end that the data cannot bound is infinite."""
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HypothesisTest(Result):
+    """A small `pvalue` is evidence against `hypothesis`."""
+
+    hypothesis: str
+    statistic: float
+    pvalue: float
+
+    def summary(self) -> Summary:
+        facts = [("statistic", number(self.statistic)), ("p-value", number(self.pvalue, 3))]
+        return Summary(f"Test of the hypothesis that {self.hypothesis}", facts)
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame({"statistic": self.statistic, "pvalue": self.pvalue}, index=[self.hypothesis])

@@ -1,0 +1,28 @@
+"""How the numerical core is compiled, and the one array type that it takes.
+
+Numba compiles a function again for each layout and for read-only arrays, so everything passed to
+a compiled function is a writable, C-ordered float64 array, a Python float or a Python int.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ParamSpec, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+if TYPE_CHECKING:
+    Arguments = ParamSpec("Arguments")
+    Returned = TypeVar("Returned")
+
+# Sums may be reordered so that they vectorise, while NaN and infinity keep their meaning.
+_VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def compiled(function: "Callable[Arguments, Returned]") -> "Callable[Arguments, Returned]":
+    """Compile on first call, cache on disk, and release the GIL while running."""
+    import numba
+
+    options = {"error_model": "numpy", "fastmath": _VECTOR_MATH, "no_cfunc_wrapper": True}
+    return numba.njit(cache=True, nogil=True, **options)(function)

@@ -1,0 +1,1 @@
+"""Estimators of the marginal distribution, each with its selection and inference."""

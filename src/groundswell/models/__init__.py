@@ -1,0 +1,1 @@
+"""Location-scale models: recursions, fitting, order choice and simulation."""

@@ -1,0 +1,1 @@
+"""Trend estimators, each with its selection and inference."""
