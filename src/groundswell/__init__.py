@@ -8,15 +8,19 @@ if TYPE_CHECKING:
     from groundswell.api.analysis import analyze as analyze
     from groundswell.api.densities import Density as Density
     from groundswell.api.densities import density as density
+    from groundswell.api.diagnostics import Diagnostics as Diagnostics
     from groundswell.api.fits import Fit as Fit
     from groundswell.api.fits import fit as fit
+    from groundswell.api.forecasts import Forecast as Forecast
     from groundswell.api.results import Band as Band
     from groundswell.api.results import HypothesisTest as HypothesisTest
     from groundswell.api.results import Interval as Interval
+    from groundswell.api.simulations import simulate as simulate
     from groundswell.api.trends import Trend as Trend
     from groundswell.api.trends import trend as trend
     from groundswell.errors import InputError as InputError
     from groundswell.files import read_series as read_series
+    from groundswell.models.custom import LocationScale as LocationScale
 
 # Names load on first use, so that `groundswell --help` need not wait for Numba and pandas.
 _HOMES = {
@@ -26,6 +30,10 @@ _HOMES = {
     "density": "api.densities",
     "Fit": "api.fits",
     "fit": "api.fits",
+    "Diagnostics": "api.diagnostics",
+    "Forecast": "api.forecasts",
+    "simulate": "api.simulations",
+    "LocationScale": "models.custom",
     "Band": "api.results",
     "HypothesisTest": "api.results",
     "Interval": "api.results",

@@ -61,6 +61,37 @@ class Observations:
         # A copy, since pandas would let a caller write through to the result's own array.
         return sys.modules["pandas"].Series(values, index=self.index, name=name, copy=True)
 
+    def followed_by(self, later: Any) -> "Observations":
+        """These rows, then later ones. The index is kept where both have one."""
+        new = observe(later, allow_all_missing=True)
+        time = None
+        if self.time is not None and new.time is not None:
+            time = _joined_times(self.time, new.time)
+        order = None
+        if self.order is not None or new.order is not None:
+            rows = [np.arange(len(part.values)) if part.order is None else part.order for part in (self, new)]
+            order = np.concatenate((rows[0], len(self.values) + rows[1]))
+        index = None if self.index is None or new.index is None else self.index.append(new.index)
+        low, high = float(np.fmin(self.low, new.low)), float(np.fmax(self.high, new.high))
+        values = np.concatenate((self.values, new.values))
+        return Observations(values, time, order, index, self.name, self.count + new.count, low, high)
+
+
+def _joined_times(earlier: Any, later: Any) -> Any:
+    if isinstance(earlier, np.ndarray) or isinstance(later, np.ndarray):
+        # Numbers may be row labels that start again, so they cannot show an overlap.
+        is_continued = type(earlier) is type(later) and later[0] > earlier[-1]
+        return np.concatenate((earlier, later)) if is_continued else None
+    if getattr(earlier, "tz", None) and getattr(later, "tz", None):
+        later = later.tz_convert(earlier.tz)
+    joined = earlier.append(later)
+    if joined.dtype == object or later[0] <= earlier[-1]:
+        raise InputError(
+            f"The new values start at {later[0]}, and must come after the last one, at {earlier[-1]}, "
+            "with times of the same kind: pass only later rows."
+        )
+    return joined
+
 
 def read_only(values: NDArray[Any]) -> NDArray[Any]:
     view = values.view()
@@ -68,13 +99,15 @@ def read_only(values: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
-def observe(data: Any, time: Any = None) -> Observations:
+def observe(data: Any, time: Any = None, *, allow_all_missing: bool = False) -> Observations:
     """Validate a series. Without `time`, a pandas index of dates or numbers supplies it."""
     if isinstance(data, Observations):
         return data
     data = _single_column(data)
     values = _as_floats(data)
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if np.isnan(low) and not allow_all_missing:
+        raise InputError(f"All {len(values):,} values of the series are missing.")
     _check_range(values, low, high)
     index = data.index if _is_pandas(data) else None
     times = _index_times(index) if time is None else _given_times(time, len(values))
@@ -134,7 +167,8 @@ def _as_floats(data: Any) -> Floats:
         raise InputError("The series is empty.")
     if array.size != max(array.shape):
         raise InputError(
-            f"The data have shape {array.shape}, and one series is needed: select a column, or use analyze_many."
+            f"The data have shape {array.shape}, and one series is needed: select a column, "
+            "or use analyze_many."
         )
     array = array.reshape(-1)
     if array.dtype.kind == "O":
@@ -161,8 +195,6 @@ def _objects_as_floats(array: NDArray[np.object_]) -> Floats:
 
 
 def _check_range(values: Floats, low: float, high: float) -> None:
-    if np.isnan(low):
-        raise InputError(f"All {len(values):,} values of the series are missing.")
     if max(-low, high) > MAX_MAGNITUDE:
         row = int(np.argmax(np.abs(values) > MAX_MAGNITUDE))
         raise InputError(
