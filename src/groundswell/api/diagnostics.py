@@ -40,10 +40,8 @@ class Diagnostics(Result):
     def verdict(self) -> str:
         if self.obstacles:
             return f"The conditions for the root-n rate do not look met: {'; '.join(self.obstacles)}."
-        mean_is_constant = self.core.mean.min() == self.core.mean.max()
-        return (
-            f"The conditions for the root-n rate look met{', except at the mean itself' * mean_is_constant}."
-        )
+        exception = ", except at the mean itself" if self.core.mean.min() == self.core.mean.max() else ""
+        return f"The conditions for the root-n rate look met{exception}."
 
     def summary(self) -> Summary:
         tests = (self.ljung_box, self.ljung_box_squares)

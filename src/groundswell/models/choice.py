@@ -16,7 +16,7 @@ from groundswell.models.constraints import embed
 from groundswell.models.estimation import least_length
 from groundswell.models.orders import Orders
 from groundswell.models.recursion import BLOCK, sum_of_logs
-from groundswell.models.search import FINE, Peak, Search
+from groundswell.models.search import Peak, Search
 
 LARGEST = Orders(ar=5, ma=2, shocks=2, variances=2)
 # Enough to rank candidates, whose scores differ by log n for each parameter.
@@ -55,7 +55,7 @@ def choose_model(x: Floats, mean: bool = True, largest: Orders = LARGEST) -> Cho
         if walk.best is before:
             break
     search, best = walk.search, walk.best
-    fitted = search.fitted(search.best(best.orders, best.point, FINE))
+    fitted = search.fitted(search.best(best.orders, best.point))
     ranked = sorted(walk.candidates.values(), key=lambda candidate: candidate.bic)
     return Choice(fitted, (ranked[0]._replace(loglik=fitted.loglik), *ranked[1:]))
 
@@ -152,7 +152,8 @@ def student_loglik(shocks: Floats) -> float:
             for t in range(len(block)):
                 terms[t] = 1 + precision * block[t] * block[t]
             total += sum_of_logs(terms[: len(block)])
-        freedom = max(count / total + 0.5, 2.0)
+        # The likelihood equation for ν, with the digamma function expanded to second order.
+        freedom = max((1 + math.sqrt(1 + 2 * total / count)) * count / (2 * total), 2.0)
         constant = (
             math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2) - 0.5 * (math.log(math.pi) + probe)
         )

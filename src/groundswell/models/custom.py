@@ -172,5 +172,5 @@ def fit_custom(data: Floats, model: LocationScale, start: Floats | None = None) 
                 break
         else:
             break
-    at_bound = np.isclose(current.params, box, rtol=1e-12, atol=0).any(axis=0)
+    at_bound = np.logical_or(*np.isclose(current.params, box, rtol=1e-12, atol=0))
     return replace(current, loglik=loglik, converged=gain < CONVERGED_GAIN, at_bound=at_bound)

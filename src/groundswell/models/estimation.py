@@ -7,7 +7,7 @@ from groundswell.errors import InputError
 from groundswell.models.custom import LocationScale, fit_custom
 from groundswell.models.fitted import FittedModel
 from groundswell.models.orders import Orders
-from groundswell.models.search import FINE, Search
+from groundswell.models.search import Search
 
 _VALUES_PER_PARAMETER = 5
 # Volatility is measured through squares, which say far less than the values do.
@@ -34,4 +34,4 @@ def fit_model(x: Floats, model: Orders | LocationScale) -> FittedModel:
     if isinstance(model, LocationScale):
         return fit_custom(x, model)
     search = Search(x, model.mean)
-    return search.fitted(search.best(model, tolerance=FINE))
+    return search.fitted(search.best(model))

@@ -121,8 +121,8 @@ def parse_model(text: str, mean: bool = True) -> Orders:
         numbers = match[2].split(",") if match else []
         if not fields or len(fields) != len(numbers) or lags.keys() & set(fields):
             raise InputError(
-                f"{text!r} is not a model. Write 'auto', 'white', ar(p), ma(q), arma(p,q), arch(P), garch(P,Q) "
-                f"or gjr(P,Q), or join two as in 'ar(1)-garch(1,1)'.{suggestion(part, _EXAMPLES)}"
+                f"{text!r} is not a model. Write 'auto', 'white', ar(p), ma(q), arma(p,q), arch(P), "
+                "garch(P,Q) or gjr(P,Q), or join two as in 'ar(1)-garch(1,1)'." + suggestion(part, _EXAMPLES)
             )
         lags.update(zip(fields, map(int, numbers), strict=True))
     ar, ma, shocks, variances = (lags.get(field, 0) for field in MAX_ORDERS)
@@ -134,7 +134,7 @@ def _checked(text: str, orders: Orders) -> Orders:
         raise InputError(f"{text!r} has variance lags and no shock lag to drive them: use garch(1,1).")
     if orders.size > MAX_PARAMETERS or any(getattr(orders, part) > most for part, most in MAX_ORDERS.items()):
         raise InputError(
-            "{!r} is too large. The limits are arma({ar},{ma}), garch({shocks},{variances}) and {} parameters "
-            "in all: use lower orders.".format(text, MAX_PARAMETERS, **MAX_ORDERS)
+            "{!r} is too large. The limits are arma({ar},{ma}), garch({shocks},{variances}) and "
+            "{} parameters in all: use lower orders.".format(text, MAX_PARAMETERS, **MAX_ORDERS)
         )
     return orders

@@ -109,7 +109,8 @@ def _mean_block(x: Floats, theta: Floats, counts: Counts, work: Floats, slopes: 
         past = _lagged(work, _CENTRED, lag + 1)
         for t in range(size):
             level[t] += (ar + ma) * past[t]
-    _feed_back(work, np.int64(_MEAN), _MEAN + 1, size, lags, has_gaps)
+    # Numba would compile the callee a second time for a literal argument.
+    _feed_back(work, np.int64(_MEAN), _MEAN + 1, size, lags, has_gaps)  # type: ignore[arg-type]
     for t in range(size):
         shock[t] = (1 - gap[t]) * (centred[t] - level[t])
     for slope in range(slopes):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from groundswell.compiled import Floats
 from groundswell.models.arma_garch import FittedArmaGarch
@@ -18,6 +19,8 @@ from groundswell.models.scoring import climb
 FINE, ROUGH = 2e-11, 1e-3
 # Where every last lag is this many standard errors from zero, the peak is taken to be the only one.
 _DECISIVE = 5.0
+# A nested model this close in log-likelihood may lead to a higher peak.
+_WITHIN_REACH = 1.0
 _USUAL_VOLATILITY = (0.1, 0.8)
 _OTHER_VOLATILITIES = ((0.02, 0.97), (0.5, 0.3))
 _COMMON_ROOTS = (0.9, -0.9)
@@ -29,6 +32,11 @@ class Peak(NamedTuple):
     loglik: float
     gain_left: float
     information: Floats
+
+    @property
+    def at_bound(self) -> NDArray[np.bool_]:
+        low, high = bounds(self.orders)
+        return (self.point <= low) | (self.point >= high)
 
 
 class Search:
@@ -55,22 +63,21 @@ class Search:
         loglik, left = climb(self.x, counts, bounds(orders), tolerance, workspace(counts), point, information)
         return Peak(orders, point, loglik, left, information)
 
-    def best(self, orders: Orders, start: Floats | None = None, tolerance: float = ROUGH) -> Peak:
+    def best(self, orders: Orders, start: Floats | None = None) -> Peak:
         """The highest peak found, which is no lower than that of any nested model."""
         if orders in self._best:
             return self._best[orders]
-        peak = self.climb(orders, self._first_start(orders) if start is None else start, tolerance)
+        peak = self.climb(orders, self._first_start(orders) if start is None else start, FINE)
         if not self._is_decisive(peak):
             for other in self._other_starts(orders):
                 peak = _higher(peak, self.climb(orders, other, ROUGH))
             for nested in map(self.best, orders.nested()):
-                if nested.loglik > peak.loglik - 1:
-                    nested = self.climb(nested.orders, nested.point, tolerance)
-                    rival = self.climb(orders, embed(nested.point, nested.orders, orders), tolerance)
+                if nested.loglik > peak.loglik - _WITHIN_REACH:
+                    rival = self.climb(orders, embed(nested.point, nested.orders, orders), ROUGH)
                     # On a tie the simpler solution wins: it has no arbitrary, unidentified values.
                     peak = rival if rival.loglik > peak.loglik - 1e-9 else peak
-            if peak.gain_left > tolerance:
-                peak = self.climb(orders, peak.point, tolerance)
+            if peak.gain_left > FINE:
+                peak = self.climb(orders, peak.point, FINE)
         self._best[orders] = peak
         return peak
 
@@ -100,7 +107,7 @@ class Search:
             return True
         if peak.gain_left > ROUGH or peak.loglik < self._best[self.white].loglik + _DECISIVE**2:
             return False
-        return min(self.last_lag_ratios(peak).values()) > _DECISIVE
+        return not peak.at_bound[1:].any() and min(self.last_lag_ratios(peak).values()) > _DECISIVE
 
     def last_lag_ratios(self, peak: Peak) -> dict[str, float]:
         """How many standard errors each part's last coefficient lies from the value that drops it."""
@@ -126,13 +133,13 @@ class Search:
         to_parameters(point, orders.counts, theta, np.empty_like(peak.information))
         theta[0] = self.centre + self.unit * theta[0]
         theta[1 + orders.ar + orders.ma] *= self.unit**2
-        box, first = bounds(orders), 1 - orders.mean
+        first = 1 - orders.mean
         return FittedArmaGarch(
             data=self.data,
             params=theta[first:],
             loglik=self.in_units(peak.loglik),
             converged=peak.gain_left < CONVERGED_GAIN,
-            at_bound=((point <= box[0]) | (point >= box[1]))[first:],
+            at_bound=peak.at_bound[first:],
             sample=len(self.data),
             model=orders,
             point=point,
