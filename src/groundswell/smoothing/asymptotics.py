@@ -1,0 +1,96 @@
+"""The asymptotic error of a kernel smoother, its best bandwidth, and the noise in a selected one.
+
+The theory is that of Benhenni, Girard and Louhichi. It covers Priestley-Chao and local linear
+smoothing; its limit law for the selected bandwidth also needs uncorrelated noise.
+"""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from groundswell.compiled import Floats
+from groundswell.errors import InputError
+from groundswell.kernels import Kernel
+from groundswell.smoothing.criteria import noise_variance, select_bandwidth
+from groundswell.smoothing.local import Design, Smoother, edge_weight
+
+_QUADRATURE_POINTS = 1000
+
+
+@dataclass(frozen=True)
+class Asymptotics:
+    """The integrals that the theory needs: ∫u r''², ∫u² r''², ∫u and ∫u²."""
+
+    kernel: Kernel
+    curvature: float
+    curvature_squared_weight: float
+    weight: float
+    squared_weight: float
+
+    @classmethod
+    def from_curvature(cls, kernel: Kernel, second_derivative: Floats, u: Floats) -> "Asymptotics":
+        """From r'' and the weight u, both on an even grid over [0, 1]."""
+        bend = second_derivative**2
+        return cls(kernel, *(float(np.mean(term)) for term in (u * bend, u * u * bend, u, u * u)))
+
+    @property
+    def bias_constant(self) -> float:
+        """A = μ₂² ∫u r''²."""
+        return self.kernel.variance**2 * self.curvature
+
+    @property
+    def variance_constant(self) -> float:
+        """B = ∫u ∫K²."""
+        return self.weight * self.kernel.roughness
+
+    def mase(self, h: Floats, n: int, long_run_variance: float) -> Floats:
+        """D(h) = A h⁴/4 + B S/(n h)."""
+        return self.bias_constant * h**4 / 4 + self.variance_constant * long_run_variance / (n * h)
+
+    def best_bandwidth(self, n: int, long_run_variance: float) -> float:
+        """h* = (B S/(A n))^(1/5), where D is least."""
+        return (self.variance_constant * long_run_variance / (self.bias_constant * n)) ** 0.2
+
+    def gap_constant(self, variance: float) -> float:
+        """Σ of Theorem 3.1: the standard deviation of n^(3/10) (ĥ - argmin T) in the limit."""
+        a, b, kernel = self.bias_constant, self.variance_constant, self.kernel
+        from_bias = kernel.variance**2 * self.curvature_squared_weight
+        from_noise = 2 * a / b * self.squared_weight * kernel.selection_roughness
+        return math.sqrt(4 * variance**0.6 / (25 * a**1.6 * b**0.4) * (from_bias + from_noise))
+
+    def gap_deviation(self, n: int, variance: float) -> float:
+        """The standard deviation of ĥ - argmin T that the theorem gives a series of length `n`."""
+        return self.gap_constant(variance) * n**-0.3
+
+
+def bandwidth_interval(
+    design: Design,
+    y: Floats,
+    smoother: Smoother,
+    bandwidth: float,
+    level: float = 0.95,
+    variance: float | None = None,
+) -> tuple[float, float]:
+    """Theorem 3.1's interval for the bandwidth with the least error on these very data."""
+    if smoother.degree > 1:
+        raise InputError(
+            f"method={smoother.method!r} has no asymptotic interval for its bandwidth: use the bootstrap."
+        )
+    variance = noise_variance(design, y) if variance is None else variance
+    theory = estimate_asymptotics(design, y, smoother)
+    if not (variance > 0 and theory.curvature > 0):
+        return 0.0, math.inf
+    margin = NormalDist().inv_cdf(0.5 + level / 2) * theory.gap_deviation(design.n, variance)
+    return max(bandwidth - margin, 0.0), bandwidth + margin
+
+
+def estimate_asymptotics(design: Design, y: Floats, smoother: Smoother) -> Asymptotics:
+    """The theory's integrals, with r'' taken from the slopes of a local cubic pilot."""
+    pilot = Smoother("local-cubic", smoother.kernel)
+    h = select_bandwidth(design, y, pilot, "gcv").bandwidth
+    edges = np.linspace(0, 1, max(_QUADRATURE_POINTS, math.ceil(10 / h)) + 1)
+    second_derivative = np.diff(pilot.fit(design, y, h, at=edges, derivative=1)) / np.diff(edges)
+    u = np.ones(len(edges) - 1) if smoother.degree else edge_weight((edges[1:] + edges[:-1]) / 2)
+    return Asymptotics.from_curvature(smoother.kernel, second_derivative, u)
