@@ -1,0 +1,279 @@
+"""Delimited text as a table. Python sees the head, the tail and ragged rows; Arrow parses the rest."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from groundswell.errors import InputError
+from groundswell.files.cells import SHEET_ERROR, Kind, kind
+from groundswell.files.layout import SPACES, Shape, choose_delimiter, choose_header, periods_across, split
+from groundswell.files.table import SAMPLE_ROWS, Table, quoted, sample_rows
+from groundswell.series import MAX_LENGTH
+
+# Also rules drawn under a header, code fences and Excel's hint of the delimiter.
+_BLANK = r'^(?:(?:[\s,;|]|"",|,"")*|[\s|:+]*[-=]{4}[-=\s|:+]*|```\w*\s*|"?sep=."?\s*)$'
+_COMMENT = r'^\s*"?(?:#|% )'
+_LONGEST_MARGIN = 2000
+_HEADER_LINES = 30
+_BLOCK = 1 << 24
+# So many short rows are the writer's habit of leaving off empty cells; fewer are taken for damage.
+_HABIT = 3
+
+
+class NoTableError(InputError):
+    def __init__(
+        self, message: str = "The file holds no rows of numbers: check that it is the data file."
+    ) -> None:
+        super().__init__(message)
+
+
+def matches(cells: Any, pattern: str) -> Any:
+    return np.asarray(pc.match_substring_regex(cells, pattern))
+
+
+def read_delimited(data: bytes, decimal: str | None, line_word: str = "line", delimiter: str = "") -> Table:
+    lines, numbers = _lines(data)
+    is_row = ~matches(lines, f"{_BLANK}|{_COMMENT}")
+    unusual = np.flatnonzero(~is_row)
+    is_row[unusual] = matches(lines.take(unusual), rf'^\s*"?{SHEET_ERROR}')
+    rows = np.flatnonzero(is_row)
+    sample = lines.take(rows[sample_rows(len(rows))]).to_pylist() if len(rows) else []
+    delimiter = delimiter or choose_delimiter(sample, decimal)
+    split_sample = [split(line, delimiter) for line in sample]
+    shape = Shape.of(split_sample)
+    if shape is None:
+        raise NoTableError
+    body = _Body(lines, numbers, rows, delimiter, shape, line_word)
+    for place, row in enumerate(split_sample[:SAMPLE_ROWS]):
+        if periods := periods_across(row):
+            return _turned([body.cells(line) for line in rows[place:]], periods, decimal)
+        if shape.holds(row):
+            break
+    body.trim()
+    return body.table()
+
+
+def _lines(data: bytes) -> tuple[Any, Any]:
+    """The lines as an Arrow array over the same bytes, and their numbers. A quoted cell may span several."""
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if not data.endswith(b"\n"):
+        data += b"\n"
+    if data.count(b"\n") > MAX_LENGTH:
+        raise InputError(f"The file has more than the limit of {MAX_LENGTH:,} lines: split or aggregate it.")
+    starts = np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1)
+
+    def between(starts: Any) -> Any:
+        return pa.LargeStringArray.from_buffers(len(starts) - 1, pa.py_buffer(starts), pa.py_buffer(data))
+
+    lines = between(starts)
+    is_start = np.ones(len(starts), bool)
+    odd = np.flatnonzero(np.asarray(pc.count_substring(lines, '"')) % 2) if b'"' in data else np.arange(0)
+    for place in np.flatnonzero(matches(lines.take(odd), r'^(?:[^#].*[,;\t|])?"(?:[^"]|"")*$')):
+        first, last = odd[place], odd[min(place + 1, len(odd) - 1)]
+        if is_start[first]:
+            inside = data[starts[first + 1] : starts[last + 1]].decode().partition('"')[0]
+            if first == last or _holds_rows(inside):
+                raise InputError(f"Line {first + 1} opens a quotation mark and does not close it: repair it.")
+            is_start[first + 1 : last + 1] = False
+    return lines if is_start.all() else between(starts[is_start]), np.flatnonzero(is_start) + 1
+
+
+def _holds_rows(text: str) -> bool:
+    cells = re.findall(r"([^,;\t|\n]*)[,;\t|]", text)
+    return any(kind(cell.strip()) in (Kind.DATE, Kind.NUMBER) for cell in cells)
+
+
+def _turned(rows: list[list[str]], periods: range, decimal: str | None) -> Table:
+    """A table whose times run across, turned so that they run down."""
+    header, *rows = (row for row in rows if len(row) > periods.start)
+    labels = [row[: periods.start] for row in rows]
+    distinct = (cells for cells in zip(*labels, strict=True) if len(set(cells)) == len(rows))
+    names = next(distinct, [" ".join(cells) for cells in labels])
+    for name, row in zip(names, rows, strict=True):
+        if len(row) < periods.stop or any(row[len(header) :]):
+            raise InputError(
+                f"The row {quoted(name)} has {len(row)} cells and the header {len(header)}: repair it."
+            )
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(["time", *names])
+    # Statistical offices put flags, such as p for provisional, after the value.
+    writer.writerows([header[at], *(re.sub(r" [a-z]{1,3}$", "", row[at]) for row in rows)] for at in periods)
+    table = read_delimited(text.getvalue().encode(), decimal, line_word="column", delimiter=",")
+    table.lines = table.lines + periods.start - 1
+    return table
+
+
+@dataclass
+class _Body:
+    lines: Any
+    numbers: Any
+    rows: Any
+    """The places in `lines` of the rows of data."""
+    delimiter: str
+    shape: Shape
+    line_word: str
+
+    def text(self, line: int) -> str:
+        return self.lines[int(line)].as_py()
+
+    def cells(self, line: int) -> list[str]:
+        return split(self.text(line), self.delimiter)
+
+    def trim(self) -> None:
+        """Leave out titles, footers and repeats of the header."""
+        self.rows = self.rows[self._margin(self.rows, is_top=True) :]
+        if self.rows[0] > 0:
+            above = self.lines.slice(0, self.rows[0])[-_HEADER_LINES:]
+            repeats = np.flatnonzero(np.asarray(pc.is_in(self.lines, above))[self.rows])
+            # Under a repeated header, times of another length start another table: years after months.
+            if len(repeats) and self._starts_another_table(repeats[0] + 1):
+                self.rows = self.rows[: repeats[0]]
+            else:
+                self.rows = np.delete(self.rows, repeats)
+        self.rows = self.rows[: len(self.rows) - self._margin(self.rows[::-1], is_top=False)]
+
+    def _starts_another_table(self, row: int) -> bool:
+        first, later = (self.cells(line)[0] for line in self.rows[[0, min(row, len(self.rows) - 1)]])
+        return first.isdigit() and later.isdigit() and len(first) > len(later) == len("2000")
+
+    def _margin(self, rows: Any, is_top: bool) -> int:
+        """How many of these rows come before the data."""
+        width = len(self.shape.kinds)
+        for count, line in enumerate(rows[:_LONGEST_MARGIN]):
+            cells = self.cells(line)
+            # A grid's last year may be short. Above it, a short row of numbers gives its span or size.
+            is_stub = is_top and 2 * len(cells) < width and self.shape.kinds[self.shape.anchor] is Kind.NUMBER
+            is_numbering = is_top and width > 2 and cells == [str(at) for at in range(width)]
+            if self.shape.holds(cells) and not is_stub and not is_numbering:
+                while count and abs(rows[count] - rows[count - 1]) == 1:
+                    cells = self.cells(rows[count - 1])
+                    is_header = is_top and count == 1 and (width == 1 or not cells[0] or cells[0] == "0")
+                    if is_header and kind(cells[0] or "x") is not Kind.MISSING:
+                        break
+                    if not self.shape.nearly_holds(cells):
+                        break
+                    count -= 1
+                return count
+        raise NoTableError
+
+    def table(self) -> Table:
+        rows = [self.cells(line) for line in self.rows[sample_rows(len(self.rows))]]
+        above = self.lines.slice(0, self.rows[0])[-_HEADER_LINES:]
+        above = above.filter(~matches(above, _BLANK))
+        # A comment is a header only where it is the last word before the data.
+        is_comment = matches(above, _COMMENT) & (np.arange(len(above)) < len(above) - 2)
+        first_cells = [row[0] for row in rows[:SAMPLE_ROWS]]
+        headers = choose_header(
+            above.filter(~is_comment).to_pylist(), self.shape, self.delimiter, first_cells
+        )
+        self.width = len(headers)
+        sample = [list(cells[1:]) for cells in zip_longest(headers, *rows, fillvalue="")][: self.width]
+        source = {
+            "lines_above": int(self.numbers[self.rows[0]]) - 1 - any(headers),
+            "lines_within": int(self.rows[-1] - self.rows[0]) + 1 - len(self.rows),
+            "lines_below": int(np.count_nonzero(~matches(self.lines.slice(self.rows[-1] + 1), _BLANK))),
+        }
+        lines = self.numbers[self.rows]
+        return Table(headers, sample, lines, self.parse, self.line_word, self.delimiter == ";", source)
+
+    def parse(self, positions: list[int]) -> list[Any]:
+        names = [str(position) for position in positions]
+        ragged: list[int] = []
+
+        def set_aside(row: Any) -> str:
+            ragged.append(row.number - 1)
+            return "skip"
+
+        parsed = arrow_csv.read_csv(
+            pa.BufferReader(self._bytes()),
+            # Arrow numbers the ragged rows only when it runs on one thread.
+            arrow_csv.ReadOptions(
+                column_names=list(map(str, range(len(self.shape.kinds)))),
+                use_threads=False,
+                block_size=_BLOCK,
+            ),
+            arrow_csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                include_columns=names,
+                include_missing_columns=True,
+            ),
+        )
+        if len(parsed) + len(ragged) != len(self.rows):
+            raise InputError(
+                "The file's quotation marks do not pair up, so its rows run together: repair them."
+            )
+        columns = [pc.utf8_trim(cells.fill_null(""), ' \t"\xa0') for cells in parsed.columns]
+        if not ragged:
+            return columns
+        mended = self._mend(ragged)
+        order = np.argsort(np.append(np.delete(np.arange(len(self.rows)), ragged), ragged), kind="stable")
+        return [
+            pa.chunked_array([*cells.chunks, pa.array([row[position] for row in mended])]).take(order)
+            for position, cells in zip(positions, columns, strict=True)
+        ]
+
+    def _bytes(self) -> Any:
+        first, count = self.rows[0], len(self.rows)
+        lines = (
+            self.lines.slice(first, count) if self.rows[-1] - first < count else self.lines.take(self.rows)
+        )
+        if self.delimiter == SPACES:
+            space, end, nothing = pa.array([" ", "\n", ""], pa.large_string())
+            cells = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+            lines = pc.binary_join_element_wise(pc.binary_join(cells, space), end, nothing)
+        _, offsets, data = lines.buffers()
+        start, stop = np.frombuffer(offsets, np.int64)[[lines.offset, lines.offset + count]].tolist()
+        return data[start:stop]
+
+    def _mend(self, ragged: list[int]) -> list[list[str]]:
+        """Rows of another length, where it is plain which cell is which."""
+        usual, anchor = self.shape.kinds, self.shape.anchor
+        rows = [self.cells(self.rows[row]) for row in ragged]
+        is_habit = self.delimiter != SPACES and sum(len(cells) < len(usual) for cells in rows) >= _HABIT
+        whole = next((row for row, odd in enumerate(ragged) if row != odd), len(ragged))
+        ends = self._cell_ends(min(whole, len(self.rows) - 1))
+        for row, cells in zip(ragged, rows, strict=True):
+            if len(cells) >= len(usual):
+                spare = (
+                    cell
+                    for at, cell in enumerate(cells)
+                    if at >= self.width or usual[at : at + 1] == [Kind.TEXT]
+                )
+                is_plain = len(cells) <= self.width or all(kind(cell) is not Kind.NUMBER for cell in spare)
+            elif (
+                self.delimiter == SPACES
+                and set(own := self._cell_ends(row)) <= set(ends)
+                and _is_aligned(self.text(self.rows[row]))
+            ):
+                cells[:] = [dict(zip(own, cells, strict=False)).get(end, "") for end in ends]
+                is_plain = True
+            else:
+                is_whole = Kind.NUMBER not in usual[len(cells) :] or (
+                    len(cells) == 1 and len(usual) > 1 and usual[0] is Kind.DATE
+                )
+                is_plain = is_whole or is_habit or row == len(self.rows) - 1
+            if not is_plain or len(cells) <= anchor or kind(cells[anchor]) is Kind.TEXT:
+                line = self.rows[row]
+                raise InputError(
+                    f"{self.line_word.capitalize()} {self.numbers[line]}, {quoted(self.text(line).strip())}, does "
+                    f"not have the {len(usual)} cells of the other rows: repair or remove it."
+                )
+        return [cells + [""] * (self.width - len(cells)) for cells in rows]
+
+    def _cell_ends(self, row: int) -> list[int]:
+        return [cell.end() for cell in re.finditer(r"\S+", self.text(self.rows[row]))]
+
+
+def _is_aligned(line: str) -> bool:
+    return "  " in line

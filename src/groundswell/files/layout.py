@@ -1,0 +1,170 @@
+"""Where the table lies among a file's lines: its delimiter, its first and last rows, and its header."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise, zip_longest
+
+from groundswell.errors import InputError
+from groundswell.files.cells import CLOSING_NAMES, Kind, column_kind, is_time_name, kind, words
+
+SPACES = " "
+ONE_COLUMN = "\x1f"
+_VALUES = (Kind.DATE, Kind.CLOCK, Kind.NUMBER)
+_TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt|average|mean)\b")
+_UNITS = re.compile(r"(?i)[(\[].*[)\]]|[%°].*|units?|percent|usd|eur|kg|[ckm]?m|\d+[sdn]")
+_DAMAGED_NUMBER = re.compile(r"(?:\S+ )?[^\w\s]?\d+[.,]\d\S*(?: \S+)?|-?\d\S*\d")
+_FEWEST_PERIODS_ACROSS = 4
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    line = line.replace("\t", " ").strip() if delimiter == SPACES else line.rstrip("\n")
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    except csv.Error:
+        return [line]
+
+
+def choose_delimiter(lines: list[str], decimal: str | None) -> str:
+    """The delimiter that leaves the most digits inside dates and numbers."""
+
+    def understood(delimiter: str) -> int:
+        rows = [split(line, delimiter) for line in lines if delimiter in line + SPACES + ONE_COLUMN]
+        rows = [row for row in rows if len(row) > 1 or delimiter == ONE_COLUMN]
+        cells = "".join(cell for row in rows for cell in row if kind(cell) in _VALUES)
+        return sum(map(cells.count, "0123456789"))
+
+    scores = {delimiter: understood(delimiter) for delimiter in ("\t", ";", "|", ",", SPACES, ONE_COLUMN)}
+    best = max(scores, key=scores.__getitem__)
+    if best not in (",", SPACES) or scores[ONE_COLUMN] < scores[best] / 2:
+        return best
+    # "1,5" is one number or two. It is two under a header of two cells, or where the first counts on.
+    numbers = [line for line in lines if kind(line.strip()) is Kind.NUMBER]
+    above = lines[: lines.index(numbers[0])] if numbers else []
+    has_one_header = bool(above) and (best == SPACES or len(split(above[-1], best)) == 1)
+    is_one = (has_one_header or decimal == ",") and not counts_on([split(n, best)[0] for n in numbers[:9]])
+    return ONE_COLUMN if numbers and is_one else best
+
+
+def counts_on(cells: list[str]) -> bool:
+    """Whether these are numbers that rise, or fall, in equal steps."""
+    try:
+        steps = {float(f"{later - earlier:.6g}") for earlier, later in pairwise(map(float, cells))}
+    except ValueError:
+        return False
+    return len(steps) == 1 and steps != {0} and len(cells) > 2
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a row of data looks like."""
+
+    kinds: list[Kind]
+    anchor: int
+    """The column that tells data from other rows: the first of dates, or else of numbers."""
+
+    @classmethod
+    def of(cls, rows: list[list[str]]) -> "Shape | None":
+        widths: Counter[int] = Counter()
+        for row in rows:
+            widths[len(row)] += sum(kind(cell) in _VALUES for cell in row) > 0
+        if not +widths:
+            return None
+        width = max(widths, key=lambda width: (widths[width], width))
+        rows = [row for row in rows if len(row) == width and any(kind(cell) in _VALUES for cell in row)]
+        # The later rows are clear of any details that stand above the data.
+        kinds = [column_kind(cells) for cells in zip(*rows[len(rows) // 3 :], strict=True)]
+        anchors = [kinds.index(wanted) for wanted in (Kind.DATE, Kind.NUMBER) if wanted in kinds]
+        return cls(kinds, anchors[0]) if anchors else None
+
+    def _others(self, row: list[str]) -> list[Kind]:
+        pairs = enumerate(zip(row, self.kinds, strict=False))
+        return [kind(cell) for at, (cell, usual) in pairs if usual is Kind.NUMBER and at != self.anchor]
+
+    def holds(self, row: list[str]) -> bool:
+        if len(row) <= self.anchor or kind(row[self.anchor]) is not self.kinds[self.anchor]:
+            return False
+        if self.kinds[self.anchor] is Kind.DATE:
+            return len(row) >= min(2, len(self.kinds))
+        others = self._others(row)
+        is_prose = len(row) != len(self.kinds) and (not others or Kind.TEXT in others)
+        return not is_prose and not any(map(_TOTAL.match, row))
+
+    def nearly_holds(self, row: list[str]) -> bool:
+        """Whether a row next to the data is one of them, with its anchor missing or damaged."""
+        if len(row) != len(self.kinds) or any(map(_TOTAL.match, row)):
+            return False
+        cell, others = row[self.anchor], self._others(row)
+        if kind(cell) is Kind.MISSING:
+            return self.kinds[self.anchor] is Kind.NUMBER and Kind.TEXT not in others
+        if not others:
+            return _DAMAGED_NUMBER.fullmatch(cell) is not None
+        return Kind.NUMBER in others and Kind.TEXT not in others and re.search(r"\d", cell) is not None
+
+
+def periods_across(row: list[str]) -> range:
+    """The cells of a header that are periods, as in a table with a row for each country."""
+    is_year = [re.fullmatch(r"[12]\d{3}", cell) is not None for cell in row]
+    found = [at for at, cell in enumerate(row) if is_year[at] or kind(cell) is Kind.DATE]
+    if len(found) < _FEWEST_PERIODS_ACROSS or found[0] == 0 or kind(row[0]) is Kind.NUMBER:
+        return range(0)
+    span = range(found[0], found[-1] + 1)
+    is_run = counts_on(row[span.start : span.stop]) if any(is_year) else len(span) == len(found)
+    return span if is_run and not any(kind(cell) is Kind.NUMBER for cell in row[span.stop :]) else range(0)
+
+
+def choose_header(above: list[str], shape: Shape, delimiter: str, first_cells: list[str]) -> list[str]:
+    """The names of the columns, from the lines above the data. Empty names where there is no header."""
+    width = len(shape.kinds)
+    numeric = [at for at, usual in enumerate(shape.kinds) if usual is Kind.NUMBER]
+    needed = [at for at in numeric if at not in (0, shape.anchor)] or [shape.anchor]
+    rows = [row for line in above if (row := _header_cells(line, shape, delimiter, first_cells))]
+    rows = [row + [""] * (width - len(row)) for row in rows]
+    full = [row for row in rows if 2 * sum(bool(row[at]) for at in needed) > len(needed)]
+    if not full:
+        return [""] * width
+
+    def merit(place: int) -> tuple[int, ...]:
+        row = full[place]
+        is_labelled = is_time_name(row[shape.anchor]) or not row[shape.anchor]
+        return (
+            not any(row[width:]) or is_time_name(row[shape.anchor]),
+            not all(_UNITS.fullmatch(cell) for cell in row if cell),
+            any(CLOSING_NAMES[-1].fullmatch(words(cell)) for cell in row) and width > 1,
+            is_time_name(row[shape.anchor]),
+            is_labelled,
+            len(set(row[:width]) - {""}),
+            # Details of a narrow table look like its header, and usually stand above it.
+            -place if is_labelled or width > 2 else place,
+        )
+
+    header = list(full[max(range(len(full)), key=merit)])
+    if is_time_name(rows[-1][shape.anchor]) and sum(map(bool, rows[-1])) == 1:
+        header[shape.anchor] = rows[-1][shape.anchor]
+    repeated = {name for name, count in Counter(header).items() if name and count > 1}
+    for other in reversed(full):
+        joined = [f"{a} {b}" if a in repeated else a for a, b in zip_longest(header, other, fillvalue="")]
+        if repeated and len(set(joined)) > len(set(header)):
+            return joined
+    return header
+
+
+def _header_cells(line: str, shape: Shape, delimiter: str, first_cells: list[str]) -> list[str]:
+    line = re.sub(r"^[#%]+ *", "", line)
+    row = split(line, delimiter)
+    width = len(shape.kinds)
+    if delimiter == SPACES and len(row) != width:
+        wide_apart = re.split(r"\s\s+|\t", line.strip())
+        row = wide_apart if len(wide_apart) == width else row
+    filled = max(at for at, usual in enumerate(shape.kinds) if usual in _VALUES) + 1
+    if not row or len(row) >= filled:
+        return row if delimiter != SPACES or filled <= len(row) <= width else []
+    if is_time_name(row[0]) and delimiter == "," and len(row) > 1:
+        raise InputError(
+            f"The header {line.strip()[:60]!r} has {len(row)} cells and the rows have {filled}: name every "
+            "column, or put quotes round numbers that hold commas."
+        )
+    # R leaves its row names without a header.
+    has_row_names = line.startswith('"') and (counts_on(first_cells) or shape.kinds[0] is not Kind.NUMBER)
+    return ["", *row] if has_row_names and len(row) == width - 1 else []

@@ -1,0 +1,82 @@
+"""The public readers. They import pandas and Arrow only when they are called."""
+
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from groundswell.errors import InputError, check_choice
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from groundswell.files.extraction import Extraction
+
+Column = str | int
+Marks = str | float | Iterable[str | float]
+
+
+def read_series(
+    path: str | PathLike[str],
+    *,
+    column: Column | None = None,
+    time: Column | Sequence[Column] | None = None,
+    missing: Marks | None = None,
+    sheet: str | int | None = None,
+    dayfirst: bool | None = None,
+    decimal: str | None = None,
+) -> "pd.Series":
+    """Read one series from delimited text, a workbook or Parquet; "-" is standard input.
+
+    The result holds floats in time order, NaN where missing. Its index is dates, numbers such as
+    years, or row numbers from 1. `attrs["source"]` says what was read; see `describe_source`.
+    Whatever the file leaves open raises InputError with the choices.
+
+    column: a header, or a position from 1. By default, the one evident series.
+    time: the same, or a list such as ["year", "month"], or "none" to keep the rows' order.
+    missing: further marks or codes of a missing value.
+    sheet: a workbook's sheet, by name or by position from 1.
+    dayfirst: whether 01/02/2024 is in February.
+    decimal: "." or ",".
+    """
+    return _open(path, column, time, missing, sheet, dayfirst, decimal).one(column)
+
+
+def read_table(
+    path: str | PathLike[str],
+    *,
+    time: Column | Sequence[Column] | None = None,
+    by: Column | None = None,
+    columns: Column | Iterable[Column] | None = None,
+    missing: Marks | None = None,
+    sheet: str | int | None = None,
+    dayfirst: bool | None = None,
+    decimal: str | None = None,
+) -> "dict[str, pd.Series | InputError]":
+    """Read many series from one file: each column of numbers, or each group of the column `by`.
+
+    A series that cannot be read has its InputError for an entry; a fault of the whole file is raised.
+    `columns` limits the columns. With `by` it defaults to the evident one, and if it names several,
+    the keys are "group column". The other options are those of `read_series`.
+    """
+    wanted = _as_list(columns)
+    return _open(path, next(iter(wanted), None), time, missing, sheet, dayfirst, decimal).many(wanted, by)
+
+
+def _as_list(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _open(
+    path: Any, column: Any, time: Any, missing: Any, sheet: Any, dayfirst: bool | None, decimal: str | None
+) -> "Extraction":
+    from groundswell.files.extraction import Extraction
+    from groundswell.files.formats import open_table
+
+    if decimal is not None:
+        check_choice("decimal", decimal, (".", ","))
+    if dayfirst not in (None, True, False):
+        raise InputError(f"dayfirst={dayfirst!r} must be True or False.")
+    marks = [str(mark).strip() for mark in _as_list(missing)]
+    return Extraction(open_table(path, sheet, column, decimal), time, marks, dayfirst, decimal)

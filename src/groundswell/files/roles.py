@@ -1,0 +1,247 @@
+"""What each column is for: the time, a series, a group, or none of these."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from groundswell.errors import InputError
+from groundswell.files.cells import CLOSING_NAMES, MONTHS, YEAR_NAME, Kind, is_time_name, words
+from groundswell.files.layout import counts_on
+from groundswell.files.table import SAMPLE_ROWS, Table, find, listed, quoted
+from groundswell.files.times import FIRST_YEAR, LAST_YEAR, from_numbers
+
+_PART_NAMES = {
+    "year": YEAR_NAME,
+    "quarter": "quarter|qtr",
+    "month": "month|mon|mo|mm|mnth|monat|mois|mes",
+    "day": "day|dy|dd|da|tag|jour|día|dia",
+    "day of year": "doy|day of year|yday",
+    "hour": "hour|hr|hh|hour ending|stunde",
+    "minute": "minute|min|mn|mm",
+    "second": "second|sec|ss",
+}
+_FINER = {
+    "year": ("month", "day of year", "quarter"),
+    "month": ("day",),
+    **dict.fromkeys(("time", "day", "day of year"), ("clock", "hour")),
+    "hour": ("minute",),
+    "minute": ("second",),
+}
+_CALENDAR = (
+    "|".join(f"(?:{name})" for name in _PART_NAMES.values() if "mm" not in name)
+    + "|month|minute|week(?:day)?"
+)
+_LABEL = re.compile(r"(?:.* )?(?:id|flags?|code|cd|qc|status|quality)|index|rownames|station|site(?: no)?")
+_ASIDE = re.compile(rf"{_CALENDAR}|{_LABEL.pattern}|.*\b(?:confidence|uncertainty|unc)\b.*|decimal(?: year)?")
+# Clocks go back in the small hours, and a column of zones then parts the repeated times.
+_LAST_CLOCK_CHANGE_HOUR = 3
+_PARTED_SHARE = 0.9
+
+
+def time_parts(table: Table, time: Any, reserved: list[int]) -> dict[str, int]:
+    """Which columns give the time: one for the whole, or one for each part, coarsest first."""
+    if time is None:
+        return _evident_time(table, [at for at in range(len(table.names)) if at not in reserved])
+    if isinstance(time, str) and time not in table.names:
+        time = [] if time == "none" else time.split(",")
+    given = [find("time", one, table.names) for one in (time if isinstance(time, list | tuple) else [time])]
+    if len(given) < 2:
+        return dict(zip(["time"], given, strict=False))
+    parts = {"year" if _are_within(table, given[0], 1, LAST_YEAR) else "time": given[0]}
+    for position in given[1:]:
+        finer = _FINER.get(list(parts)[-1])
+        if finer is None:
+            raise InputError(
+                f"time={time!r} must name a date and a clock time, or year, month, day and so on."
+            )
+        named = (part for part in finer if _is_part(table, position, part))
+        parts[next(named, finer[0])] = position
+    return parts
+
+
+def _sampled(table: Table, position: int) -> Any:
+    cells = [cell.replace(",", ".") for cell in table.sample[position]]
+    values = pd.to_numeric(np.array(cells, dtype=object), errors="coerce").astype(np.float64)
+    return values[np.isfinite(values)]
+
+
+def _are_within(table: Table, position: int, low: int, high: int) -> bool:
+    values = _sampled(table, position)
+    return len(values) > 0 and np.mean((low <= values) & (values <= high) & (values % 1 == 0)) > _PARTED_SHARE
+
+
+def _is_part(table: Table, position: int, part: str) -> bool:
+    name, cell = words(table.headers[position]), table.sample[position][0].lower()
+    if part == "clock":
+        is_packed = name in ("time", "hhmm", "hhmmss") and re.fullmatch(r"\d{1,6}", cell) is not None
+        return table.kinds[position] is Kind.CLOCK or is_packed
+    if re.fullmatch({"month": r"m\d\d", "quarter": r"q0?\d"}.get(part, "(?!)"), cell):
+        return True
+    is_field = table.kinds[position] is Kind.NUMBER or (
+        part == "month" and table.kinds[position] is Kind.TEXT
+    )
+    return is_field and re.fullmatch(_PART_NAMES[part], name) is not None
+
+
+def _evident_time(table: Table, free: list[int]) -> dict[str, int]:
+    if len(table.names) == 1:
+        return {}
+    dates = [at for at in free if table.kinds[at] is Kind.DATE]
+    named = [at for at in free if is_time_name(table.headers[at]) and table.kinds[at] is not Kind.CLOCK]
+    named = [at for at in named if any(re.search(r"\d", cell) for cell in table.sample[at])]
+    years = [at for at in named if _is_part(table, at, "year")]
+    # A date of publication, the same in every row, is not the time.
+    dates.sort(key=lambda at: len(set(table.sample[at])) == 1)
+    dates += [at for at in named if _holds_dates(table, at)]
+    if dates:
+        return _with_finer_parts(table, {"time": dates[0]}, free)
+    if years and len(parts := _with_finer_parts(table, {"year": years[0]}, free)) > 1:
+        return parts
+    if named:
+        return {"time": max(named, key=lambda at: len(set(table.sample[at])))}
+    numeric = [at for at in free if table.kinds[at] is Kind.NUMBER]
+    return _unnamed_time(table, numeric[0]) if numeric and numeric[0] < len(table.names) - 1 else {}
+
+
+def _holds_dates(table: Table, position: int) -> bool:
+    values = _sampled(table, position)
+    return len(values) > 0 and from_numbers(values, table.headers[position]).dtype.kind == "M"
+
+
+def _with_finer_parts(table: Table, parts: dict[str, int], free: list[int]) -> dict[str, int]:
+    if "time" in parts and any(
+        re.search(r":(?!00)|(?<![0:])\d:|[1-9]0:", cell) for cell in table.sample[parts["time"]]
+    ):
+        return parts
+    for part in _FINER.get(list(parts)[-1], ()):
+        for position in free:
+            if position not in parts.values() and _is_part(table, position, part):
+                return _with_finer_parts(table, parts | {part: position}, free)
+    return parts
+
+
+def _unnamed_time(table: Table, first: int) -> dict[str, int]:
+    """The first column of numbers is the time if it behaves like one."""
+    values = _sampled(table, first)
+    steps = np.sign(np.diff(values))
+    if not steps.any() or max(np.mean(steps >= 0), np.mean(steps <= 0)) < _PARTED_SHARE:
+        return {}
+    is_even = counts_on(table.sample[first][:SAMPLE_ROWS])
+    if table.headers[first]:
+        is_packed = _holds_dates(table, first) and np.median(values) < 1e8
+        return (
+            {"time": first}
+            if (is_even or is_packed)
+            and len(table.kinds) - table.kinds.count(Kind.TEXT) > 1
+            and Kind.NUMBER in table.kinds[first + 1 :]
+            else {}
+        )
+    if not FIRST_YEAR <= np.median(values) <= LAST_YEAR:
+        if _holds_dates(table, first):
+            return _with_finer_parts(table, {"time": first}, [first + 1])
+        return {"time": first} if is_even and Kind.NUMBER in table.kinds[first + 1 :] else {}
+    parts = {"year": first}
+    for position, (part, high) in enumerate((("month", 12), ("day", 31), ("hour", 24)), first + 1):
+        so_far = list(zip(*(table.sample[at] for at in parts.values()), strict=True))
+        is_needed = len(set(so_far)) < len(so_far) and position < len(table.names) - 1
+        if not (is_needed and _are_within(table, position, 0, high)):
+            break
+        parts[part] = position
+    return parts if len(parts) > 1 else {"time": first}
+
+
+def grid_columns(table: Table, parts: dict[str, int]) -> list[int]:
+    """The columns of the months or quarters, where each row is a year."""
+    if list(parts) != ["time"] or not _are_within(table, parts["time"], 1, LAST_YEAR):
+        return []
+    names = [words(header) for header in table.headers]
+    start = parts["time"] + 1
+    if (
+        not any(names)
+        and len(names) == start + len(MONTHS)
+        and _are_within(table, start - 1, FIRST_YEAR, LAST_YEAR)
+    ):
+        return list(range(start, len(names)))
+    spellings = [
+        [f"{month}[a-z]*" for month in MONTHS],
+        [f"(?:q|qtr ?){quarter}" for quarter in range(1, 5)],
+        [f"m?0?{month}" for month in range(1, 13)] if re.fullmatch(YEAR_NAME, names[start - 1]) else ["(?!)"],
+    ]
+    for patterns in spellings:
+        found = [at for pattern in patterns for at, name in enumerate(names) if re.fullmatch(pattern, name)]
+        if len(found) == len(patterns):
+            return found
+    return []
+
+
+def value_columns(table: Table, taken: list[int]) -> list[int]:
+    """The columns of numbers that are not named as calendar fields, labels or error bars, if there are any."""
+    numeric = [
+        at for at, kind in enumerate(table.kinds) if kind in (Kind.NUMBER, Kind.MISSING) and at not in taken
+    ]
+    numeric = [at for at in numeric if table.headers[at] or table.kinds[at] is Kind.NUMBER]
+    others = [at for at in numeric if not (is_time_name(table.headers[at]) and _is_ordered(table, at))]
+    return [at for at in others if not _ASIDE.fullmatch(words(table.headers[at]))] or numeric
+
+
+def _is_ordered(table: Table, position: int) -> bool:
+    return abs(np.sign(np.diff(_sampled(table, position))).sum()) > len(table.sample[position]) / 2
+
+
+def closing_prices(table: Table, positions: list[int]) -> list[int]:
+    names = {at: words(table.headers[at]) for at in positions if table.kinds[at] is Kind.NUMBER}
+    patterns = list(CLOSING_NAMES)
+    if {"high", "low"} <= set(names.values()):
+        patterns += [re.compile("settle"), re.compile("(?:last )?price|last")]
+    matched = ([at for at, name in names.items() if pattern.fullmatch(name)] for pattern in patterns)
+    return next(filter(None, matched), [])
+
+
+def is_series(values: Any, times: pd.Index) -> bool:
+    """Whether a column is more than a constant, a flag, a count of rows or the time over again."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if not low < high or ((low, high) == (0, 1) and not ((values > 0) & (values < 1)).any()):
+        return False
+    if high - low == len(values) - 1 and (np.diff(values) == 1).all():
+        return False
+    is_dated = isinstance(times, pd.DatetimeIndex) and FIRST_YEAR <= low <= high <= LAST_YEAR
+    return not (is_dated and (np.floor(values) == times.year).all())
+
+
+def refuse_long_table(table: Table, times: pd.Index, taken: list[int]) -> None:
+    """Times that repeat because the rows belong to several groups do not make one series."""
+    if times.is_unique:
+        return
+    repeated = times[times.duplicated()]
+    if (
+        isinstance(times, pd.DatetimeIndex)
+        and repeated.hour.max() <= _LAST_CLOCK_CHANGE_HOUR < times.hour.max()
+    ):
+        return
+    others = [at for at in range(len(table.names)) if at not in taken]
+    labels = [
+        at for at in others if table.kinds[at] is Kind.TEXT or _LABEL.fullmatch(words(table.headers[at]))
+    ]
+    if 3 * len(repeated) > len(times):
+        labels += [at for at in others if at not in labels and _are_within(table, at, 0, 2**53)]
+    table.load(labels)
+    codes = {at: group_codes(table, at) for at in labels}
+    codes = {at: found for at, found in codes.items() if 1 < len(found[0]) <= 2 * len(times) / 3}
+    keys = pd.DataFrame({"time": times} | {str(at): rows for at, (_, rows) in codes.items()})
+    if codes and keys.duplicated().sum() <= (1 - _PARTED_SHARE) * len(repeated):
+        best = min(codes, key=lambda at: (keys.duplicated(["time", str(at)]).sum(), len(codes[at][0])))
+        raise InputError(
+            f"The times repeat because the file holds a series for each {quoted(table.names[best])} "
+            f"({listed(codes[best][0])}): keep the rows of one, or read them all with by={table.names[best]!r}."
+        )
+
+
+def group_codes(table: Table, position: int) -> tuple[list[str], Any]:
+    """A column's different labels, and which each row holds."""
+    cells = table.cells(position).cast(pa.string()).fill_null("")
+    labels = pc.unique(cells)
+    return labels.to_pylist(), np.asarray(pc.index_in(cells, labels))

@@ -1,0 +1,245 @@
+"""Cells as times: dates in text or digits, Unix time, years, and dates spread over several columns."""
+
+import datetime
+import re
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from groundswell.compiled import Floats
+from groundswell.files.cells import CLOCK, DATE_NAME, MONTH, MONTHS, WEEKDAY, Kind, words
+from groundswell.files.delimited import matches
+from groundswell.files.numbers import parse_numbers
+from groundswell.files.table import Table
+
+_TIME = "datetime64[us]"
+_NO_TIME = "which is not a time like the others: correct it, or choose another time= ('none' for row order)."
+# Every spelling of a day is first reduced to fields parted by single spaces.
+_SPELLINGS = (
+    (f"^{WEEKDAY}", ""),
+    (rf"({MONTH})[a-z]*", r" \1 "),
+    (r"^(q\d)\W?(\d{4})$", r"\2\1"),
+    *((rf"\W?q{quarter + 1}$", f" {3 * quarter + 1}") for quarter in range(4)),
+    (r"\W?w(\d\d?)$", r" w\1 1"),
+    (r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3"),
+    (r"^(\d{4})\W?m(\d)", r"\1 \2"),
+    (r"[-/., ]+", " "),
+    (r"^ | $", ""),
+)
+_DAY_FIRST, _MONTH_FIRST = ("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y")
+_YEAR_FIRST = "%y %m %d"
+_OTHER_FORMATS = (
+    *("%Y %m %d", "%Y %m", "%m %Y", "%G w%V %u"),
+    *("%d %b %Y", "%b %d %Y", "%Y %b %d", "%b %Y", "%Y %b", "%d %b %y", "%b %d %y", "%b %y"),
+)
+_YEARS_AHEAD = 5
+_DAMAGED_SHARE = 0.2
+FIRST_YEAR, LAST_YEAR = 1000, 2500
+_UNIX_SECONDS = (1e8, 5e9)
+_SERIAL_DAYS = (LAST_YEAR, 80_000)
+_SERIAL_ORIGIN = np.datetime64("1899-12-30", "us")
+_SECONDS = {"day of year": 86_400, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+_RANGES = {
+    "year": (1, 9999),
+    "quarter": (1, 4),
+    "month": (1, 12),
+    "day of year": (1, 366),
+    "day": (1, 31),
+    "hour": (0, 24),
+    "minute": (0, 59),
+    "second": (0, 60),
+}
+
+
+def parse_times(table: Table, parts: dict[str, int], dayfirst: bool | None, decimal: str | None) -> pd.Index:
+    """The time of each row. `parts` says which column holds the whole "time", or the "year", "month" and so on."""
+    if not parts:
+        return pd.RangeIndex(1, len(table.lines) + 1)
+    fields = {part: _field(table, part, at) for part, at in parts.items() if part in _RANGES}
+    first = next(iter(parts.values()))
+    if "year" in parts:
+        times, zone = _from_fields(fields), None
+        first = parts.get("day", first)
+    else:
+        times, zone = _whole_times(table, first, dayfirst, decimal)
+        if times.dtype.kind != "M":
+            _require(table, first, np.isfinite(times) & (len(parts) == 1))
+            is_whole = (times == np.round(times)).all() and np.abs(times).max() < 2**53
+            is_year = FIRST_YEAR <= times.min() and times.max() <= LAST_YEAR
+            name = table.headers[first] or ("year" if is_year else "time")
+            return pd.Index(times.astype(np.int64) if is_whole else times, name=name)
+        times = times + _duration(sum(_SECONDS[part] * field for part, field in fields.items()))
+    _require(table, first, ~np.isnat(times))
+    if "clock" in parts:
+        clocks, zone = _clocks(table.cells(parts["clock"]).cast(pa.string()))
+        _require(table, parts["clock"], ~np.isnat(clocks))
+        times = times + clocks
+    index = pd.DatetimeIndex(times, name=table.headers[first] if len(parts) == 1 else "time")
+    return (index if zone is None else index.tz_localize("UTC").tz_convert(zone)).rename(index.name or "time")
+
+
+def _require(table: Table, position: int, is_valid: Any) -> None:
+    if not is_valid.all():
+        raise table.fault(position, np.argmin(is_valid), _NO_TIME)
+
+
+def _duration(seconds: Any) -> Any:
+    return np.round(np.multiply(seconds, 1e6)).astype("timedelta64[us]")
+
+
+def _distinct(cells: Any) -> tuple[pd.Series, Any]:
+    """The different cells in lower case, and which each row holds: days and clock times recur."""
+    distinct = pc.unique(cells)
+    return pd.Series(distinct.to_pylist(), dtype=object).str.lower(), np.asarray(pc.index_in(cells, distinct))
+
+
+def _field(table: Table, part: str, position: int) -> Floats:
+    text, rows = _distinct(table.cells(position).cast(pa.string()).fill_null(""))
+    values = pd.to_numeric(text.str.replace(r"^[mq](?=\d)", "", regex=True), errors="coerce")
+    if part == "month":
+        values = values.fillna(text.str[:3].map({name: month for month, name in enumerate(MONTHS, 1)}))
+    is_valid = values.between(*_RANGES[part]) & ((values % 1 == 0) | (part == "second"))
+    _require(table, position, is_valid.to_numpy()[rows])
+    return values.to_numpy(np.float64)[rows]
+
+
+def _from_fields(fields: dict[str, Any]) -> Any:
+    """NaT where the fields make no date."""
+    month = fields.get("month", 3 * fields.get("quarter", 1) - 2)
+    months = ((fields["year"] - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
+    days = months.astype(_TIME) + _duration(
+        _SECONDS["day"] * (fields.get("day", fields.get("day of year", 1)) - 1)
+    )
+    period = "datetime64[Y]" if "day of year" in fields else "datetime64[M]"
+    is_valid = days.astype(period) == months.astype(period)
+    for part, field in fields.items():
+        is_valid &= (_RANGES[part][0] <= field) & (field <= _RANGES[part][1])
+    seconds = sum(_SECONDS[part] * fields.get(part, 0) for part in ("hour", "minute", "second"))
+    return np.where(is_valid, days + _duration(seconds), np.datetime64("NaT", "us"))
+
+
+def _whole_times(table: Table, position: int, dayfirst: bool | None, decimal: str | None) -> tuple[Any, Any]:
+    """Times or plain numbers, and the zone to show them in if they are in UTC."""
+    cells = table.cells(position)
+    if pa.types.is_timestamp(cells.type):
+        return np.asarray(cells), cells.type.tz
+    is_month_and_year = all(
+        re.fullmatch(r"(0\d|1[012])\.(19|20)\d\d", cell) for cell in table.sample[position]
+    )
+    if table.kinds[position] is Kind.NUMBER and not is_month_and_year:
+        mark = decimal or ("," if any("," in cell for cell in table.sample[position]) else ".")
+        values = parse_numbers(table, position, [], mark).values
+        _require(table, position, np.isfinite(values))
+        return from_numbers(values, table.headers[position]), None
+    cells = cells.cast(pa.string()).fill_null("")
+    with suppress(pa.ArrowInvalid):
+        return np.asarray(cells.cast(pa.timestamp("us"))), None
+    # Daily closes are often stamped with the exchange's midnight, which in UTC is another hour or day.
+    is_daily = matches(cells, r"^[^:]*(?:[T ]00:00(?::00)?(?:\.0+)?(?:Z|[-+][\d:]+)?)?$").all()
+    if not is_daily:
+        with suppress(pa.ArrowInvalid):
+            return np.asarray(cells.cast(pa.timestamp("us", "UTC"))), "UTC"
+    pieces = pc.extract_regex(cells, rf"(?is)^(?P<day>.*?)(?:(?:t|,? +)(?P<clock>{CLOCK}))?$")
+    days = _days(table, position, pc.struct_field(pieces, "day"), dayfirst)
+    if is_daily:
+        return days, None
+    clocks, zone = _clocks(pc.struct_field(pieces, "clock"))
+    return days + clocks, zone
+
+
+def from_numbers(values: Floats, header: str) -> Any:
+    """Dates where the numbers are YYYYMMDD or its like, Unix time or a spreadsheet's days; else themselves."""
+    middle = np.median(values)
+    digits = len(f"{middle:.0f}")
+    is_year_dot_month = digits == 4 and np.array_equal(np.unique(np.round(values % 1 * 100, 4)), range(1, 13))
+    packed = np.round(values * 100) if is_year_dot_month else values
+    digits += 2 * is_year_dot_month
+    if digits in (6, 8, 10, 12, 14) and FIRST_YEAR <= np.median(packed) // 10 ** (digits - 4) <= LAST_YEAR:
+        packed = np.clip(packed, 0, 10**digits)
+        parts = ("month", "day", "hour", "minute", "second")[: digits // 2 - 2]
+        fields = {part: packed // 10 ** (digits - 6 - 2 * at) % 100 for at, part in enumerate(parts)}
+        times = _from_fields({"year": packed // 10 ** (digits - 4)} | fields)
+        times[(packed % 1 != 0) | (packed < FIRST_YEAR * 10 ** (digits - 4))] = np.datetime64("NaT", "us")
+        # Unix time has ten digits too, and a short stretch of it can pass for a date before 1800.
+        if np.isnat(times).mean() < _DAMAGED_SHARE and (digits != 10 or middle > 19e8):
+            return times
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if _UNIX_SECONDS[0] <= middle / per_second <= _UNIX_SECONDS[1]:
+            is_valid = np.abs(values) / per_second <= _UNIX_SECONDS[1]
+            return np.where(is_valid, np.round(values * (1e6 / per_second)), np.nan).astype(_TIME)
+    if re.search(DATE_NAME, words(header)) and _SERIAL_DAYS[0] < middle < _SERIAL_DAYS[1]:
+        seconds = np.where(np.abs(values) < _SERIAL_DAYS[1], np.round(values * _SECONDS["day"]), np.nan)
+        return _SERIAL_ORIGIN + _duration(seconds)
+    return values
+
+
+def _days(table: Table, position: int, cells: Any, dayfirst: bool | None) -> Any:
+    text, rows = _distinct(cells)
+    # Nobody writes the month first between points.
+    if dayfirst is None and re.match(r"\d\d?\.", text[0]):
+        dayfirst = True
+    for pattern, replacement in _SPELLINGS:
+        text = text.str.replace(pattern, replacement, regex=True)
+    orders = {None: _DAY_FIRST + _MONTH_FIRST, True: _DAY_FIRST, False: _MONTH_FIRST}[dayfirst]
+    some = text[:: len(text) // 20 + 1]
+    formats = [
+        form for form in (*_OTHER_FORMATS, *orders, _YEAR_FIRST) if any(_fits(day, form) for day in some)
+    ]
+    readings = {form: pd.to_datetime(text, format=form, errors="coerce") for form in formats or ["%Y %m %d"]}
+    year_first = readings.pop(_YEAR_FIRST, None)
+    # 20-01-15 has its year first only if that alone puts the rows in order.
+    if year_first is not None and (
+        not readings or (_is_ordered(year_first) and not any(map(_is_ordered, readings.values())))
+    ):
+        readings = {_YEAR_FIRST: year_first}
+    form, *others = sorted(readings, key=lambda form: readings[form].isna().sum())
+    days = readings[form]
+    if others and days.notna().all() and readings[others[0]].notna().all():
+        differs = (days != readings[others[0]]).to_numpy()[rows]
+        if differs.any():
+            problem = "where the day or the month may come first: set dayfirst=True or dayfirst=False."
+            raise table.fault(position, np.argmax(differs), problem)
+    if "%y" in form:
+        is_ahead = days.dt.year > datetime.date.today().year + _YEARS_AHEAD
+        days = days.mask(is_ahead, days - pd.DateOffset(years=100))
+    return days.to_numpy(_TIME)[rows]
+
+
+def _fits(day: str, form: str) -> bool:
+    with suppress(ValueError):
+        return bool(datetime.datetime.strptime(day, form))
+    return False
+
+
+def _is_ordered(days: pd.Series) -> bool:
+    steps = np.sign(days.diff().dt.days[1:])
+    return bool(days.notna().all() and abs(steps.sum()) >= 0.98 * len(steps))
+
+
+def _clocks(cells: Any) -> tuple[Any, str | None]:
+    """The time since midnight, less any offset from UTC, and "UTC" if there are offsets."""
+    text, rows = _distinct(cells.fill_null(""))
+    if text.str.fullmatch(r"\d+").all():
+        longest = text.str.len().max()
+        text = (
+            text.str.zfill(longest + longest % 2)
+            .str.ljust(4, "0")
+            .str.replace(r"(\d\d)(?=\d)", r"\1:", regex=True)
+        )
+    # The name of a zone may stand for several offsets, so such times stay as the wall clock shows them.
+    text = text.str.replace(r" ?(?:utc|gmt)(?=[-+])| (?![ap]m|utc|gmt)[a-z]{2,4}$", "", regex=True)
+    has_offset = text.str.contains(r"z$|utc|gmt|[-+]\d").to_numpy()
+    is_day_end = text.str.startswith("24:").to_numpy()
+    text = text.str.replace("^24:", "00:", regex=True).str.replace(",", ".").replace("", "00:00").str.upper()
+    text = text.where(text.str.fullmatch(f"(?i){CLOCK}") & (has_offset == has_offset[0]))
+    times = pd.to_datetime("1970-01-01 " + text, format="mixed", utc=True, errors="coerce")
+    clocks = (
+        times.dt.tz_localize(None).to_numpy(_TIME)
+        - np.datetime64(0, "us")
+        + _duration(is_day_end * _SECONDS["day"])
+    )
+    return clocks[rows], "UTC" if has_offset[0] else None
