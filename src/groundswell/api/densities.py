@@ -1,0 +1,257 @@
+"""`density` and its result."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from groundswell.api.distributions import Distribution
+from groundswell.api.fits import Fit, Model, fit
+from groundswell.api.results import DEFAULT_SEED, HypothesisTest, Seed
+from groundswell.compiled import Floats
+from groundswell.errors import InputError, check_choice, check_positive
+from groundswell.kernels import Kernel, kernel_named
+from groundswell.marginal.adequacy import adequacy
+from groundswell.marginal.bandwidths import RULES
+from groundswell.marginal.estimates import Estimate
+from groundswell.marginal.guarded import guarded_estimate
+from groundswell.marginal.irregular import LEAST_VALUES
+from groundswell.marginal.offsets import Offset
+from groundswell.marginal.published import RATE_RULES, convolution_estimate, kernel_estimate
+from groundswell.models.choice import choose_model
+from groundswell.models.fitted import FittedModel, without_missing
+from groundswell.models.orders import Orders
+from groundswell.models.wandering import wanders
+from groundswell.series import Observations, observe
+from groundswell.text import number, percent
+
+METHODS = ("auto", "convolution", "kde")
+_METHOD_NAMES = {
+    "auto": "the model's density, checked against the data",
+    "convolution": "residual-based convolution, as published",
+    "kde": "ordinary kernel estimate",
+}
+# A half-width further than this from the spread of what it smooths is a slip of units.
+_BANDWIDTH_RANGE = (1e-6, 1e3)
+_LOW_RELIANCE = 0.3
+_ATOMS_SHOWN = 3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Density(Distribution):
+    """The marginal distribution of a stationary series: where its values lie in the long run."""
+
+    core: Estimate
+    fit: Fit
+    method: str
+    kernel: str
+
+    @property
+    def bandwidth(self) -> float:
+        """The kernel's half-width, in units of the shocks where a model is relied on and else of the data.
+
+        For a log-spline it is that of a biweight kernel which smooths as much at the centre.
+        """
+        return self.core.main_part.law.half_width
+
+    @property
+    def reliance(self) -> float:
+        """The weight of the model's density in the estimate, from 0 to 1. The rest uses no model."""
+        return self.core.reliance
+
+    def test_model(self, *, rng: Seed = DEFAULT_SEED) -> HypothesisTest:
+        """Whether the model's marginal density fits the data, by a residual bootstrap with refits."""
+        part = self.core.modelled
+        tested = part.dynamics.fit if part and part.dynamics else self.fit.core
+        hypothesis = f"the marginal density of {tested.model.name} fits the data"
+        return HypothesisTest(hypothesis, *adequacy(tested, np.random.default_rng(rng)))
+
+    def log_squares(self, bandwidth: str | float = "rate") -> "Density":
+        """The density of log x² = log σ² + log ε², by the published estimator.
+
+        The volatility model is refitted with a mean of zero. Exact zeros are left out, and counted in `notes`.
+        """
+        model = self.fit.core.model
+        if not isinstance(model, Orders) or model.ar or model.ma:
+            raise InputError(
+                f"The density of log x² needs a model of volatility alone, and this one is {model.name!r}: "
+                "call density(x, 'garch(1,1)') first."
+            )
+        centred = fit(self.fit.observations, model.name, mean=False)
+        if (count := np.count_nonzero(without_missing(centred.core.data))) < LEAST_VALUES:
+            raise InputError(
+                f"The density of log x² needs {LEAST_VALUES} values that are not zero, and has {count}."
+            )
+        width = _checked_bandwidth(bandwidth, "convolution", 1.0) or "rate"
+        estimate = convolution_estimate(centred.core, width, kernel_named(self.kernel), log_squares=True)
+        title = f"Density of log x², from {count:,} values"
+        return Density(estimate, "log x²", title, centred, "convolution", self.kernel)
+
+    def shifted(
+        self,
+        offset: Any,
+        *,
+        exponentiate: bool = False,
+        std_error: float = 0.0,
+        title: str = "Distribution of the shifted series",
+        name: str | None = None,
+    ) -> Distribution:
+        """The distribution of x + offset, or of its exponential.
+
+        An array of offsets, such as a trend, is pooled. The offset's `std_error` widens bands and intervals.
+        """
+        offsets = without_missing(observe(np.atleast_1d(offset)).values)
+        std_error = check_positive("std_error", std_error) if std_error else 0.0
+        return Distribution(Offset(self.core, offsets, exponentiate, std_error), name or self.name, title)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self._model_notes(), *self._sample_notes(), *super().notes)
+
+    def _model_notes(self) -> list[str]:
+        part, core = self.core.modelled, self.fit.core
+        if part and part.dynamics and part.of_logs:
+            return [
+                f"The values are positive and skewed, so {part.dynamics.fit.model.name} was fitted to their logs."
+            ]
+        if (
+            self.method == "auto"
+            and self.reliance < _LOW_RELIANCE
+            and (np.ptp(core.mean) or np.ptp(core.scale))
+        ):
+            return [
+                f"The density of {self.fit.model} departs from the data, so the estimate leans on the data alone."
+            ]
+        return []
+
+    def _sample_notes(self) -> list[str]:
+        sample, notes = self.core.sample, []
+        largest = np.argsort(-sample.atom_masses)[:_ATOMS_SHOWN]
+        if len(largest):
+            listed = ", ".join(
+                f"{100 * sample.atom_masses[i]:.3g}% at {number(sample.atoms[i], 6)}" for i in largest
+            )
+            notes.append(
+                f"The data have {'a point mass' if len(largest) == 1 else f'{len(sample.atoms)} point masses'} ({listed}). "
+                f"Quantiles and risk count that; pdf describes the other {100 * (1 - sample.atom_masses.sum()):.3g}%."
+            )
+        if sample.rounding:
+            notes.append(
+                f"The values are rounded in steps of {number(sample.rounding)}, and each is spread over its step."
+            )
+        if len(sample.strays):
+            worst = sample.strays[np.argmax(np.abs(sample.strays - sample.ordered[0]))]
+            notes.append(
+                f"Values far from all the rest ({len(sample.strays)}, out to {number(worst)}) keep their share of "
+                "the probability and do not shape the bulk. Check that they are real."
+            )
+        if zeros := self.fit.observations.count - sample.count:
+            notes.append(f"Exact zeros have no logarithm, and {zeros:,} were left out.")
+        return notes
+
+    def _facts(self) -> list[tuple[str, str]]:
+        facts = [("method", _METHOD_NAMES[self.method]), ("model", self.fit.model)]
+        if self.method == "auto":
+            return [*facts, ("reliance on it", percent(round(self.reliance, 2)))]
+        return [*facts, ("half-width", f"{number(self.bandwidth)} ({self.kernel})")]
+
+    def to_dict(self) -> dict[str, Any]:
+        own = {"method": self.method, "model": self.fit.model, "kernel": self.kernel}
+        return own | {"bandwidth": self.bandwidth, "reliance": self.reliance} | super().to_dict()
+
+    def _histogram_values(self) -> Floats:
+        sample = self.core.sample
+        # Values outside the bulk count in the total and fall in no bar.
+        return np.append(sample.ordered, np.full(sample.count - len(sample.ordered), np.inf))
+
+
+def density(
+    x: Any,
+    model: Model = "auto",
+    *,
+    method: str = "auto",
+    bandwidth: str | float = "auto",
+    kernel: str = "biweight",
+) -> Density:
+    """Estimate the marginal distribution of the stationary series `x`, where NaN is missing.
+
+    `model` is as in `fit`. `method` is "auto", which relies on the model as far as the data allow;
+    "convolution", the published estimator with no corrections; or "kde", an ordinary kernel estimate.
+    `bandwidth` is "auto", a half-width, or a rule: "rate", "rate-cv" or "rate-plain" for the shocks of a
+    model, and "sheather-jones", "silverman" or "cv" for "kde".
+    """
+    observations = observe(x)
+    if not observations.is_constant and wanders(observations.values):
+        raise InputError(
+            "The series wanders like a price or follows a trend, so it has no long-run density: pass its "
+            "returns or differences, or use analyze, which removes the trend first."
+        )
+    return stationary_density(observations, model, method=method, bandwidth=bandwidth, kernel=kernel)
+
+
+def stationary_density(
+    x: Any,
+    model: Model = "auto",
+    *,
+    method: str = "auto",
+    bandwidth: str | float = "auto",
+    kernel: str = "biweight",
+) -> Density:
+    """`density` for a series that the caller has already made stationary."""
+    observations, shape = observe(x), kernel_named(kernel)
+    check_choice("method", method, METHODS)
+    observations.require(LEAST_VALUES, "A density")
+    observations.require_variation("a density")
+    width = _checked_bandwidth(
+        bandwidth,
+        method,
+        _typical_spread(observations) if method == "kde" and not isinstance(bandwidth, str) else 1.0,
+    )
+    fitted = fit(observations, model)
+    estimate = _estimate(fitted, method, width, shape, chooses=bool(fitted.tried) and isinstance(model, str))
+    subject = f" of {observations.name}" if observations.name else ""
+    return Density(
+        estimate,
+        observations.name,
+        f"Long-run density{subject}, from {observations.count:,} values",
+        fitted,
+        method,
+        kernel,
+    )
+
+
+def _estimate(fitted: Fit, method: str, width: str | float | None, kernel: Kernel, chooses: bool) -> Estimate:
+    if method == "kde":
+        return kernel_estimate(fitted.core.data, width or "sheather-jones", kernel, fitted.core)
+    if method == "convolution":
+        return convolution_estimate(fitted.core, width or "rate", kernel)
+    return guarded_estimate(fitted.core, kernel, width, _best_model if chooses else None)
+
+
+def _best_model(x: Floats) -> FittedModel:
+    return choose_model(x).best
+
+
+def _typical_spread(observations: Observations) -> float:
+    low, high = np.nanquantile(observations.values, [0.25, 0.75])
+    return float(high - low) or observations.high - observations.low
+
+
+def _checked_bandwidth(bandwidth: str | float, method: str, spread: float) -> str | float | None:
+    """A rule, a half-width, or None for the method's own choice."""
+    if isinstance(bandwidth, str):
+        rules, others = (RULES, RATE_RULES) if method == "kde" else (RATE_RULES, RULES)
+        if bandwidth in others:
+            needed = "convolution" if method == "kde" else "kde"
+            raise InputError(
+                f"bandwidth={bandwidth!r} is a rule for method={needed!r}, and method is {method!r}."
+            )
+        return None if check_choice("bandwidth", bandwidth, ("auto", *rules)) == "auto" else bandwidth
+    low, high = (spread * ratio for ratio in _BANDWIDTH_RANGE)
+    if not low <= check_positive("bandwidth", bandwidth) <= high:
+        units = "the data" if method == "kde" else "the standardised shocks"
+        raise InputError(
+            f"bandwidth={bandwidth!r} is a half-width in the units of {units}, and must lie from {number(low, 2)} "
+            f"to {number(high, 2)}: try {number(spread / 2, 2)}, or 'auto'."
+        )
+    return float(bandwidth)

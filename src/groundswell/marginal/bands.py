@@ -1,0 +1,99 @@
+"""Bands for a density and intervals for its lower tail, from the errors at a few points."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from scipy.special import betaincinv, ndtr, stdtrit
+
+from groundswell.compiled import Floats
+from groundswell.marginal.shapes import P
+from groundswell.marginal.tables import Table
+from groundswell.marginal.uncertainty import Errors
+
+ErrorsAt = Callable[[Floats, bool], Errors]
+"""Takes points, and whether the errors are those of the distribution function."""
+
+_MAX_POINTS = 128
+_DRAWS = 2000
+_TAIL_POINTS = 48
+_TAIL_DEPTH = 1e-3
+
+
+def error_points(table: Table, at: Floats) -> Floats:
+    """The points themselves if they are few, or else a grid over them that is finest in the bulk."""
+    points = np.unique(np.clip(at[~np.isnan(at)], table.knots[0], table.knots[-1]))
+    if len(points) <= _MAX_POINTS:
+        return points if len(points) else table.knots[:1]
+    centre, spread = table.centre_and_spread
+    low, high = np.arcsinh((points[[0, -1]] - centre) / spread)
+    return centre + spread * np.sinh(np.linspace(low, high, _MAX_POINTS))
+
+
+def density_band(
+    table: Table,
+    estimate: Floats,
+    at: Floats,
+    errors_at: ErrorsAt,
+    count: int,
+    level: float,
+    simultaneous: bool,
+) -> tuple[Floats, Floats]:
+    """Symmetric in the root of the density, where the noise is even and no band is negative."""
+    points = error_points(table, at)
+    errors = errors_at(points, False)
+    rows, heights = errors.rows, table.pdf(points)
+    spreads = np.sqrt(np.sum(rows**2, axis=0))
+    tail = _simultaneous_tail(rows, spreads, level) if simultaneous else (1 - level) / 2
+    # A standard error far above the estimate itself is a count of none or one, and adds no more than that.
+    root_spreads = spreads / (2 * np.sqrt(np.maximum(heights, spreads / 2) + 1e-300))
+    margin = -stdtrit(errors.freedom, tail) * np.interp(at, points, root_spreads) * (estimate > 0)
+    # However empty a stretch of the line is, the next value may fall in it.
+    centre, spread = table.centre_and_spread
+    unseen = -np.log(tail) / (count * (spread + np.abs(at - centre))) * P["unseen"]
+    root = np.sqrt(estimate)
+    return np.minimum(np.maximum(root - margin, 0.0) ** 2, estimate), np.maximum(
+        (root + margin) ** 2, np.maximum(unseen, estimate)
+    )
+
+
+@cache
+def _normal_draws() -> Floats:
+    return np.random.default_rng(0).standard_normal((_DRAWS, _MAX_POINTS))
+
+
+def _simultaneous_tail(rows: Floats, spreads: Floats, level: float) -> float:
+    """The one-sided pointwise risk at which the limiting Gaussian process stays inside everywhere."""
+    factor = np.linalg.qr(rows / np.where(spreads > 0, spreads, 1.0), mode="r")
+    largest = np.abs(_normal_draws()[:, : len(factor)] @ factor).max(axis=1)
+    pointwise = (1 - level) / 2
+    bonferroni = pointwise / len(spreads)
+    if (1 - level) * _DRAWS < 10:
+        return bonferroni
+    return float(np.clip(ndtr(-np.quantile(largest, level)), bonferroni, pointwise))
+
+
+def quantile_interval(table: Table, p: float, errors_at: ErrorsAt, level: float) -> tuple[float, float]:
+    """The quantiles at the ends of an interval for the share of the law that lies under the estimate."""
+    errors = errors_at(table.ppf(np.array([p])), True)
+    tail = ndtr(stdtrit(errors.freedom, (1 - level) / 2))
+    # As many independent values would pin that share as well.
+    effective = p * (1 - p) / max(float(np.sum(errors.rows**2)), 1e-12 * p)
+    below, above = effective * p, effective * (1 - p)
+    low, high = table.ppf(
+        betaincinv(below + np.array([0.0, P["qa"]]), above + np.array([P["qa"], 0.0]), [tail, 1 - tail])
+    )
+    return float(low), float(high)
+
+
+def lower_mean_interval(table: Table, p: float, errors_at: ErrorsAt, level: float) -> tuple[float, float]:
+    """For the mean of the lowest share `p`. A sample tends to miss the worst, so it reaches further out."""
+    points = table.ppf(p * np.geomspace(_TAIL_DEPTH, 1, _TAIL_POINTS))
+    errors = errors_at(points, True)
+    spread = np.linalg.norm(np.trapezoid(errors.rows, points)) / p
+    margin = -stdtrit(errors.freedom, (1 - level) / 2) * spread
+    estimate = float(table.lower_mean(np.array(p)))
+    depth = P["es"] * (points[-1] - estimate) + margin / 2 + 1e-300
+    return estimate - float(depth * np.expm1(margin / depth)), estimate - float(
+        depth * np.expm1(-margin / depth)
+    )

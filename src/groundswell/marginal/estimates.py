@@ -1,0 +1,94 @@
+"""An estimate of a marginal density: a weighted average of smoothed samples, each seen through states."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from groundswell.compiled import Floats
+from groundswell.marginal.irregular import Sample
+from groundswell.marginal.laws import Law
+from groundswell.marginal.tables import Table, blend
+from groundswell.models.fitted import FittedModel
+
+
+@dataclass(frozen=True, eq=False)
+class Dynamics:
+    """The conditional means and scales of the sample's times, and the fit that they came from."""
+
+    fit: FittedModel
+    rows: np.ndarray | slice
+    log_squares: bool = False
+    """Whether the subject is log x², whose mean state is log σ² and whose scale is constant."""
+
+    @cached_property
+    def means(self) -> Floats:
+        return 2 * np.log(self.fit.scale[self.rows]) if self.log_squares else self.fit.mean[self.rows]
+
+    @cached_property
+    def scales(self) -> Floats:
+        return np.ones(len(self.means)) if self.log_squares else self.fit.scale[self.rows]
+
+    def sensitivities(self) -> tuple[Floats, Floats]:
+        """The derivatives of the means and of the scales, a row for each parameter."""
+        of_mean, of_scale = (slopes[:, self.rows] for slopes in self.fit.sensitivities())
+        if self.log_squares:
+            return 2 * of_scale / self.fit.scale[self.rows], np.zeros_like(of_scale)
+        return of_mean, of_scale
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The smoothed law of `values`. With `dynamics` they are shocks, and the law is averaged over states."""
+
+    law: Law
+    values: Floats
+    tabulate: Callable[[], Table]
+    dynamics: Dynamics | None = None
+    of_logs: bool = False
+    """Whether the law and the dynamics describe the logarithm of the series."""
+
+    @cached_property
+    def table(self) -> Table:
+        return self.tabulate()
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    sample: Sample
+    parts: tuple[Part, ...]
+    weights: tuple[float, ...]
+    repeat: Callable[[Floats], "Estimate"]
+    """The same estimate from another series, with the model refitted."""
+    data: Floats
+    fit: FittedModel | None = None
+    """The model of `data`, whether or not the estimate relies on it."""
+    exact_pdf: Callable[[Floats], Floats] | None = None
+    """The density without the table, where that is more precise and spares building it."""
+
+    @cached_property
+    def table(self) -> Table:
+        return self.sample.complete(blend([part.table for part in self.parts], self.weights))
+
+    def pdf(self, at: Floats) -> Floats:
+        return (self.exact_pdf or self.table.pdf)(at)
+
+    @property
+    def modelled(self) -> Part | None:
+        """The part that rests on a model."""
+        return next((part for part in self.parts if part.dynamics), None)
+
+    @property
+    def reliance(self) -> float:
+        return float(
+            sum(weight for part, weight in zip(self.parts, self.weights, strict=True) if part.dynamics)
+        )
+
+    @property
+    def main_part(self) -> Part:
+        return (
+            self.modelled
+            if self.modelled and self.reliance >= 0.5
+            else self.parts[int(np.argmax(self.weights))]
+        )

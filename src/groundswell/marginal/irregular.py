@@ -1,0 +1,143 @@
+"""What no smooth density describes: point masses, rounding, and a few values far from all the rest."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from groundswell.compiled import Floats
+from groundswell.errors import InputError
+from groundswell.marginal.tables import Table, blend
+
+LEAST_VALUES = 5
+# A point mass holds this share, and stands this many times (and standard errors) above both neighbours.
+_ATOM_SHARE = 0.01
+_ATOM_RATIO = 4
+_LEAST_ATOM = 5
+# Data count as rounded where this share of the values repeats another.
+_TIED_SHARE = 0.2
+# A stray lies this many times as far from the median as any value of the bulk, and further in a short series.
+_STRAY_RATIO = 4
+_STRAY_CAUTION = 2000
+_STRAY_SPREADS = 10
+_STRAY_SHARE = 0.005
+_MAX_STRAYS = 50
+_STRAY_HALF_WIDTH = 0.05
+_NONE = np.empty(0)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A series taken apart into the bulk, which is smoothed, and the rest."""
+
+    rows: NDArray[np.intp] | slice
+    """The times of the bulk."""
+    values: Floats
+    """The bulk in time order, each spread over its rounding interval."""
+    ordered: Floats
+    count: int
+    """How many values were observed, in the bulk or not."""
+    floor: float = -np.inf
+    rounding: float = 0.0
+    atoms: Floats = field(default_factory=_NONE.copy)
+    atom_masses: Floats = field(default_factory=_NONE.copy)
+    strays: Floats = field(default_factory=_NONE.copy)
+
+    def complete(self, bulk: Table) -> Table:
+        """The law of all the values, from that of the bulk."""
+        if len(self.strays):
+            centre = self.ordered[len(self.ordered) // 2]
+            reach = np.minimum(_STRAY_HALF_WIDTH * np.abs(self.strays - centre), self.strays - self.floor)
+            corners = self.strays[:, None] + reach[:, None] * [-1, 0, 1]
+            peaks = [Table.of(knots, np.array([0.0, 1.0, 0.0])) for knots in corners]
+            bulk = blend([bulk, *peaks], [len(self.values), *[1] * len(peaks)])
+        return bulk.with_point_masses(self.atoms, self.atom_masses)
+
+
+def whole(x: Floats) -> Sample:
+    """Every observed value as it is, for the estimators that make no corrections."""
+    missing = np.isnan(x)
+    rows = np.flatnonzero(~missing) if missing.any() else slice(None)
+    return Sample(rows, x[rows], np.sort(x[rows]), len(x[rows]))
+
+
+def take_apart(x: Floats) -> Sample:
+    sample = whole(x)
+    rows, values, ordered = sample.rows, sample.values, sample.ordered
+    atoms, repeats = _atoms(ordered)
+    if len(atoms):
+        ordered = ordered[~np.isin(ordered, atoms)]
+    if (
+        len(ordered) < LEAST_VALUES
+        or len(atoms) + np.count_nonzero(np.diff(ordered)) < 2
+        or ordered[0] == ordered[-1]
+    ):
+        raise InputError(
+            f"The series is nearly all ties, in {len(np.unique(values))} distinct values, and has no density: "
+            "count how often each value occurs instead."
+        )
+    ordered, strays = _without_strays(ordered)
+    if len(ordered) < sample.count:
+        kept = ~np.isin(values, np.concatenate([atoms, strays]))
+        rows, values = np.arange(len(x))[rows][kept], values[kept]
+    floor = 0.0 if sample.ordered[0] >= 0 else -np.inf
+    rounding = _rounding(ordered)
+    if rounding:
+        values, ordered = _spread_ties(values, ordered, rounding, floor)
+    return Sample(rows, values, ordered, sample.count, floor, rounding, atoms, repeats / sample.count, strays)
+
+
+def _levels(ordered: Floats) -> tuple[Floats, NDArray[np.intp]]:
+    firsts = np.concatenate([[0], 1 + np.flatnonzero(ordered[1:] > ordered[:-1])])
+    return ordered[firsts], np.diff(firsts, append=len(ordered))
+
+
+def _atoms(ordered: Floats) -> tuple[Floats, NDArray[np.intp]]:
+    """Values that repeat far more often than rounding explains, and how often."""
+    least = max(_LEAST_ATOM, int(_ATOM_SHARE * len(ordered)))
+    if not np.any(ordered[least - 1 :] == ordered[: max(len(ordered) - least + 1, 0)]):
+        return _NONE, np.empty(0, np.intp)
+    levels, counts = _levels(ordered)
+    padded = np.pad(counts, 1)
+    neighbours = np.maximum(padded[:-2], padded[2:])
+    stands_out = (counts >= least) & (counts > _ATOM_RATIO * (neighbours + np.sqrt(neighbours) - 1))
+    # Rounding to a few levels also makes one tower over its neighbours, but leaves them common too.
+    is_coarse = len(levels) <= LEAST_VALUES
+    stands_out &= not is_coarse
+    return levels[stands_out], counts[stands_out]
+
+
+def _without_strays(ordered: Floats) -> tuple[Floats, Floats]:
+    count = len(ordered)
+    most = min(1 + int(_STRAY_SHARE * count), _MAX_STRAYS)
+    centre, spread = ordered[count // 2], ordered[-1 - count // 4] - ordered[count // 4]
+    distances = np.sort(np.abs(np.concatenate([ordered[: most + 1], ordered[-most - 1 :]]) - centre))[
+        -most - 1 :
+    ]
+    gaps = (distances[1:] > (_STRAY_RATIO + _STRAY_CAUTION / count) * distances[:-1]) & (
+        distances[1:] > _STRAY_SPREADS * spread
+    )
+    if not gaps.any() or not distances[0] > 0:
+        return ordered, _NONE
+    is_stray = np.abs(ordered - centre) > distances[np.argmax(gaps)]
+    return ordered[~is_stray], ordered[is_stray]
+
+
+def _rounding(ordered: Floats) -> float:
+    """The typical step between the levels of rounded data, or zero."""
+    if np.count_nonzero(ordered[1:] == ordered[:-1]) < _TIED_SHARE * len(ordered):
+        return 0.0
+    levels, counts = _levels(ordered)
+    return float(np.median(np.repeat(np.diff(levels), np.minimum(counts[1:], counts[:-1]))))
+
+
+def _spread_ties(values: Floats, ordered: Floats, step: float, floor: float) -> tuple[Floats, Floats]:
+    """Space the values of each level evenly over its rounding interval, in an order unrelated to time."""
+    levels, counts = _levels(ordered)
+    lows = np.maximum(levels - step / 2, floor)
+    ranks = np.arange(len(ordered)) - np.repeat(np.cumsum(counts) - counts, counts)
+    spaced = np.repeat(lows, counts) + (ranks + 0.5) * np.repeat((levels + step / 2 - lows) / counts, counts)
+    shuffled = np.random.default_rng(0).permutation(len(values))
+    spread = np.empty(len(values))
+    spread[shuffled[np.argsort(values[shuffled], kind="stable")]] = spaced
+    return spread, np.sort(spaced)

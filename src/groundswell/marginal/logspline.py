@@ -1,0 +1,191 @@
+"""The default density of a sample: a Student t, reshaped as far as the data support.
+
+Binned counts are fitted by penalised Poisson regression under priors that run from the plain t, through
+a skewed one, to ever rougher shapes. The fits are averaged by their marginal likelihood.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from groundswell.compiled import Floats
+from groundswell.kernels import KERNELS
+from groundswell.marginal.grid import CENTRES, EDGES, Grid
+from groundswell.marginal.laws import Response
+from groundswell.marginal.mixtures import Indices
+from groundswell.marginal.shapes import P, Prior, Start, closest_start, priors
+from groundswell.marginal.tables import Table
+
+# Past the data by this many normal scores, a tail keeps the shape of the t.
+_MARGIN = 1.0
+_MAX_NEWTON_STEPS = 40
+_NEWTON_TOLERANCE = 0.05
+_MAX_LOG_COUNT = 50.0
+_MAX_RUNGS = 10
+# In standard deviations of Pearson's statistic: past this, rougher fits are tried though the last lost.
+_UNEXPLAINED = 2.0
+
+
+class _Mode(NamedTuple):
+    prior: Prior
+    rung: int
+    coefficients: Floats
+    correction: Floats
+    evidence: float
+    """The log marginal likelihood by Laplace's method, plus the prior's log odds."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Regression:
+    """The counts of the cells near the data, and what the start expects in them."""
+
+    start: Start
+    cells: slice
+    size: int
+    counts: Floats
+    log_expected: Floats
+
+    @property
+    def nearest(self) -> Indices:
+        """For each cell of the grid, the nearest one of the regression."""
+        return np.clip(np.arange(len(CENTRES)) - self.cells.start, 0, len(self.counts) - 1)
+
+    def design(self, prior: Prior, columns: int) -> Floats:
+        return np.ascontiguousarray(self.start.terms[prior.departure][self.cells, :columns])
+
+    def expected(self, correction: Floats) -> Floats:
+        return np.exp(np.minimum(self.log_expected + correction, _MAX_LOG_COUNT))
+
+    def maximise(self, prior: Prior, rung: int, guess: Floats) -> _Mode:
+        """Newton's method on the posterior, which is concave."""
+        precision = prior.precision(self.size, rung)
+        design, penalty = self.design(prior, len(precision)), np.diag(precision)
+        observed = self.counts @ design
+        beta, step, best = np.zeros(len(precision)), np.zeros(len(precision)), -np.inf
+        beta[: len(guess)] = guess
+        for _ in range(_MAX_NEWTON_STEPS):
+            trial = beta + step
+            expected, pull = self.expected(design @ trial), precision * trial
+            value = (observed - pull / 2) @ trial - expected.sum()
+            if value < best:
+                step /= 4
+                continue
+            beta, best = trial, value
+            gradient = observed - expected @ design - pull
+            factor, step, failed = dposv((design.T * expected) @ design + penalty, gradient)
+            if failed:
+                return _Mode(prior, rung, beta, design @ beta, -np.inf)
+            if (gain := gradient @ step / 2) < _NEWTON_TOLERANCE:
+                beta, best = beta + step, best + gain
+                break
+        occam = np.log(np.sqrt(precision) / factor.diagonal()).sum()
+        return _Mode(prior, rung, beta, design @ beta, best + occam + prior.log_odds)
+
+    def misfit(self, correction: Floats) -> float:
+        """Pearson's statistic, damped in thin cells, in standard deviations above its mean."""
+        expected = self.expected(correction)
+        excess = ((self.counts - expected) ** 2 - self.counts) / (expected + 2)
+        return float(excess.sum() / np.sqrt(2 * np.sum((expected / (expected + 2)) ** 2) + 1))
+
+    def modes(self) -> list[_Mode]:
+        """Each smooth prior's fit, and each wavy one's up its rungs for as long as that pays."""
+        smooth, wavy = priors()
+        modes: list[_Mode] = []
+        for prior in smooth:
+            modes.append(
+                self.maximise(prior, 0, modes[min(len(modes) - 1, 1)].coefficients if modes else np.zeros(1))
+            )
+        skewed = modes[1]
+        for prior in wavy:
+            last, to_beat = skewed, skewed.evidence + prior.log_odds
+            for rung in range(_MAX_RUNGS):
+                modes.append(last := self.maximise(prior, rung, last.coefficients))
+                if last.evidence < to_beat and (
+                    prior is not wavy[-1] or self.misfit(last.correction) < _UNEXPLAINED
+                ):
+                    break
+                to_beat = last.evidence
+        return modes
+
+
+@dataclass(frozen=True, eq=False)
+class LogSpline:
+    table: Table
+    grid: Grid
+    evidence: float
+    """The log marginal likelihood of the values, up to a constant that depends on their count alone."""
+    roughness: float
+    """The posterior probability that the shape needs waves."""
+    node_widths: Floats
+    _regression: _Regression
+    _correction: Floats
+    _best: _Mode
+
+    @cached_property
+    def misfit(self) -> float:
+        """How far the counts stand from the fit, in standard deviations."""
+        return self._regression.misfit(self._correction)
+
+    @property
+    def nodes(self) -> Floats:
+        return self.grid.centres
+
+    @property
+    def half_width(self) -> float:
+        middle = len(CENTRES) // 2
+        influence = self.respond(np.eye(1, len(CENTRES), middle), self.nodes[[middle]])
+        return float(KERNELS["biweight"].peak / influence.by_bin[influence.bins[0], 0])
+
+    def respond(self, weights: Floats, values: Floats) -> Response:
+        """The response of a fit with waves, since the data might have called for them."""
+        regression, best = self._regression, self._best
+        prior, rung = (best.prior, best.rung) if best.prior.amplitude else (priors()[1][1], 0)
+        precision = prior.precision(regression.size, rung + P["rung"])
+        design = regression.design(prior, len(precision))
+        expected = regression.expected(self._correction)
+        curvature = (design.T * expected) @ design + np.diag(precision)
+        terms = design[regression.nearest]
+        heights = (
+            np.exp(regression.start.log_density + self._correction[regression.nearest]) / self.grid.scale
+        )
+        slopes = np.linalg.solve(curvature, terms.T @ (weights * heights).T)
+        bins = np.searchsorted(self.grid.edges[1:-1], values)
+        return Response(
+            regression.size * terms @ slopes, bins, P["bias"] * np.sqrt(precision)[:, None] * slopes
+        )
+
+
+def fit_logspline(
+    ordered: Floats, floor: float = -np.inf, ceiling: float = np.inf, least_degrees: float = 0.0
+) -> LogSpline:
+    """Fit sorted values, which cannot lie outside `floor` and `ceiling`."""
+    count = len(ordered)
+    grid, start = closest_start(ordered, least_degrees)
+    counts = grid.count(ordered)
+    edges = np.clip(EDGES, (floor - grid.centre) / grid.scale, (ceiling - grid.centre) / grid.scale)
+    widths = edges[1:] - edges[:-1]
+    lowest, highest = start.score[np.flatnonzero(counts)[[0, -1]]]
+    near = np.flatnonzero(
+        (start.score >= lowest - _MARGIN) & (start.score <= highest + _MARGIN) & (widths > 0)
+    )
+    cells = slice(near[0], near[-1] + 1)
+    regression = _Regression(
+        start, cells, count, counts[cells], start.log_density[cells] + np.log(count * widths[cells])
+    )
+    modes = regression.modes()
+    evidences = np.array([mode.evidence for mode in modes])
+    best = modes[int(np.argmax(evidences))]
+    weights = np.exp(evidences - best.evidence)
+    total = weights.sum()
+    correction = weights @ np.array([mode.correction for mode in modes]) / total
+    table = grid.table(start.log_density + correction[regression.nearest])
+    if floor > table.knots[0] or ceiling < table.knots[-1]:
+        table = table.between(floor, ceiling)
+    evidence = best.evidence + np.log(total) + counts @ start.log_density - count * np.log(grid.scale)
+    roughness = weights @ [mode.prior.amplitude > 0 for mode in modes] / total
+    return LogSpline(
+        table, grid, float(evidence), float(roughness), widths * grid.scale, regression, correction, best
+    )

@@ -1,0 +1,158 @@
+"""The law of m + σ ε: a table of shocks, averaged over states (m, σ)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from groundswell.compiled import Floats, compiled
+from groundswell.marginal.tables import Table
+
+Indices = NDArray[np.intp]
+
+_GUIDE_CELLS = 4096
+_GUIDED_RANGE = np.array([1e-3, 1 - 1e-3])
+_MAX_POSITION = 2.0**40
+# A table is refined until each cell's area is right to this share, or the cell holds next to nothing.
+_AREA_TOLERANCE = 1e-4
+_NEGLIGIBLE_AREA = 2e-9
+_MAX_REFINEMENTS = 60
+_MAX_KNOTS = 20_000
+_FIRST_KNOTS = 201
+
+
+@dataclass(frozen=True, eq=False)
+class States:
+    """Weighted nodes that stand for the conditional means and scales of a whole series."""
+
+    means: Floats
+    scales: Floats
+    weights: Floats
+    nodes: Indices
+    """The node of each time."""
+
+
+def compress(means: Floats, scales: Floats, resolution: float) -> States:
+    """Merge states that differ by under `resolution`, in units of the shock, into their centroid."""
+    keys = np.zeros(len(means), np.intp)
+    unit: Floats | float = scales[0]
+    smallest = scales.min()
+    if scales.max() > smallest:
+        # A change of scale moves a shock in proportion to its size, and shocks up to 2 matter most.
+        step = resolution / 2
+        keys = (np.log(scales / smallest) / step).astype(np.intp)
+        unit = (smallest * np.exp(step * np.arange(keys.max() + 1)))[keys]
+    if means.max() > means.min():
+        positions = np.rint((means - means[len(means) // 2]) / (resolution * unit))
+        positions = np.clip(positions, -_MAX_POSITION, _MAX_POSITION, out=positions).astype(np.intp)
+        positions -= positions.min()
+        keys = keys * (positions.max() + 1) + positions
+    if keys.max() < 4 * len(keys):
+        nodes = (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
+    else:
+        nodes = np.unique(keys, return_inverse=True)[1]
+    counts = np.bincount(nodes)
+    return States(
+        np.bincount(nodes, means) / counts, np.bincount(nodes, scales) / counts, counts / len(nodes), nodes
+    )
+
+
+@compiled
+def _add_states(
+    at: Floats,
+    means: Floats,
+    scales: Floats,
+    weights: Floats,
+    knots: Floats,
+    pieces: Floats,
+    guide: Indices,
+    start: float,
+    step: float,
+    out: Floats,
+) -> None:
+    """Add each state's weight times a piecewise quadratic, which is constant outside its knots."""
+    first, last = knots[0], knots[len(knots) - 1]
+    for node in range(len(means)):
+        mean, inverse, weight = means[node], 1.0 / scales[node], weights[node]
+        for point in range(len(at)):
+            z = (at[point] - mean) * inverse
+            if z < first:
+                continue
+            if z >= last:
+                out[point] += weight * pieces[len(knots) - 1, 0]
+                continue
+            slot = int(min(max((z - start) / step + 1.0, 0.0), len(guide) - 2.0))
+            low, high = guide[slot], guide[slot + 1]
+            while low < high:
+                middle = (low + high + 1) >> 1
+                if knots[middle] <= z:
+                    low = middle
+                else:
+                    high = middle - 1
+            z -= knots[low]
+            out[point] += weight * (pieces[low, 0] + z * (pieces[low, 1] + z * pieces[low, 2]))
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    states: States
+    shocks: Table
+
+    def pdf(self, at: Floats) -> Floats:
+        pieces = np.zeros((len(self.shocks.knots), 3))
+        pieces[:-1, 0], pieces[:-1, 1] = self.shocks.heights[:-1], self.shocks.slopes
+        return np.maximum(self._sum(at, self.states.weights / self.states.scales, pieces), 0.0)
+
+    def cdf(self, at: Floats) -> Floats:
+        pieces = np.zeros((len(self.shocks.knots), 3))
+        pieces[:, 0], pieces[:, 1] = self.shocks.cumulative, self.shocks.heights
+        pieces[:-1, 2] = self.shocks.slopes / 2
+        return self._sum(at, self.states.weights, pieces)
+
+    @cached_property
+    def _guide(self) -> tuple[Indices, float, float]:
+        """The cell under each point of an even grid over the bulk, which spares most of a binary search."""
+        knots = self.shocks.knots
+        low, high = np.interp(_GUIDED_RANGE, self.shocks.cumulative, knots)
+        step = (high - low) / _GUIDE_CELLS
+        slots = np.clip(np.ceil((knots[1:-1] - low) / step) + 1, 1, _GUIDE_CELLS + 2).astype(np.intp)
+        return np.cumsum(np.bincount(slots, minlength=_GUIDE_CELLS + 3)), float(low), float(step)
+
+    def _sum(self, at: Floats, weights: Floats, pieces: Floats) -> Floats:
+        points = np.asarray(at, dtype=np.float64).flatten()
+        unknown = np.isnan(points)
+        out = np.where(unknown, np.nan, 0.0)
+        points[unknown] = -np.inf
+        states = self.states
+        _add_states(
+            points, states.means, states.scales, weights, self.shocks.knots, pieces, *self._guide, out
+        )
+        return out.reshape(np.shape(at))
+
+    def tabulate(self) -> Table:
+        """A table whose cells are halved until each holds the probability that it should."""
+        knots = self._first_knots()
+        heights, below = self.pdf(knots), self.cdf(knots)
+        for _ in range(_MAX_REFINEMENTS):
+            masses, areas = np.diff(below), np.diff(knots) * (heights[1:] + heights[:-1]) / 2
+            middles = (knots[1:] + knots[:-1]) / 2
+            wrong = np.abs(areas - masses) > _AREA_TOLERANCE * masses + _NEGLIGIBLE_AREA
+            cells = np.flatnonzero(wrong & (middles > knots[:-1]) & (middles < knots[1:]))
+            if not len(cells) or len(knots) > _MAX_KNOTS:
+                break
+            knots = np.insert(knots, cells + 1, middles[cells])
+            heights = np.insert(heights, cells + 1, self.pdf(middles[cells]))
+            below = np.insert(below, cells + 1, self.cdf(middles[cells]))
+        return Table.of(knots, heights)
+
+    def _first_knots(self) -> Floats:
+        """Points over the whole support, even in the bulk and geometric in the tails."""
+        states = self.states
+        middle, quartile_range = self.shocks.centre_and_spread
+        centre = np.median(states.means + states.scales * middle)
+        spread = np.median(states.scales) * quartile_range + np.std(states.means)
+        first = (states.means + states.scales * self.shocks.knots[0]).min()
+        last = (states.means + states.scales * self.shocks.knots[-1]).max()
+        reach = np.arcsinh((np.array([first, last]) - centre) / spread)
+        return centre + spread * np.sinh(np.linspace(reach[0], reach[1], _FIRST_KNOTS))

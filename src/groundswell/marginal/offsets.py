@@ -1,0 +1,69 @@
+"""The law of noise + offset, or of its exponential, where the offset is one number or is pooled over many."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from groundswell.compiled import Floats
+from groundswell.marginal.bands import ErrorsAt, error_points
+from groundswell.marginal.bandwidths import linear_bins
+from groundswell.marginal.estimates import Estimate
+from groundswell.marginal.mixtures import Mixture, States, compress
+from groundswell.marginal.ordinary import negligible_tail
+from groundswell.marginal.tables import Table
+from groundswell.marginal.uncertainty import Errors
+
+# Offsets merge within this share of the noise's quartile range, or of their own range if that is wider.
+_NOISE_SHARE = 0.02
+_RANGE_SHARE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Offset:
+    noise: Estimate
+    offsets: Floats
+    exponentiate: bool = False
+    std_error: float = 0.0
+    """Of the offset."""
+
+    @cached_property
+    def _states(self) -> States:
+        spread = self.noise.table.centre_and_spread[1]
+        resolution = max(_NOISE_SHARE * spread, _RANGE_SHARE * float(np.ptp(self.offsets)))
+        return compress(self.offsets, np.ones(len(self.offsets)), resolution)
+
+    @cached_property
+    def _sum(self) -> Table:
+        """The law before any exponential."""
+        noise, states = self.noise.table, self._states
+        if len(states.means) == 1:
+            return noise.moved(states.means[0])
+        values, masses = noise.point_masses
+        continuous = Mixture(states, noise.continuous).tabulate()
+        return continuous.with_point_masses(
+            np.add.outer(values, states.means).ravel(), np.outer(masses, states.weights).ravel()
+        )
+
+    @cached_property
+    def table(self) -> Table:
+        return self._sum.exponentiated(negligible_tail(self.noise.sample)) if self.exponentiate else self._sum
+
+    def pdf(self, at: Floats) -> Floats:
+        return self.table.pdf(at)
+
+    def errors(self, noise_errors: ErrorsAt, at: Floats, cumulative: bool) -> Errors:
+        """The noise's errors, averaged over the offsets, and the error of the offset itself."""
+        points, states = np.log(at) if self.exponentiate else at, self._states
+        reached = points[:, None] - states.means
+        grid = error_points(self.noise.table, reached.ravel())
+        errors = noise_errors(grid, cumulative)
+        positions = np.interp(reached, grid, np.arange(len(grid), dtype=np.float64))
+        weights = np.array([linear_bins(row, len(grid), states.weights) for row in positions]).T
+        curve = self._sum.cdf if cumulative else self._sum.pdf
+        lower, middle, upper = (curve(points + step * self.std_error) for step in (-1, 0, 1))
+        # To second order, since at a peak a shift has no first-order effect.
+        shift = np.array([(upper - lower) / 2, (upper + lower - 2 * middle) / np.sqrt(2)])
+        factor = 1 / at if self.exponentiate and not cumulative else 1.0
+        noise = np.concatenate([errors.noise @ weights, shift])
+        return Errors(noise * factor, errors.bias @ weights * factor, errors.freedom)

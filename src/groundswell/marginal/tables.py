@@ -1,0 +1,159 @@
+"""A distribution as a piecewise-linear density, whose quantiles and tail means have closed forms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from groundswell.compiled import Floats
+
+# The exponential stretches a cell; under this width its density stays linear to about 1e-5.
+_LOG_CELL = 0.01
+_MAX_LOG_CELLS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The density is `heights` at `knots`, linear between them and zero outside."""
+
+    knots: Floats
+    heights: Floats
+    masses: Floats
+    """The probability of each cell. A point mass is a cell of no width."""
+
+    @staticmethod
+    def of(knots: Floats, heights: Floats) -> "Table":
+        """The distribution whose density is proportional to `heights`."""
+        areas = (knots[1:] - knots[:-1]) * (heights[1:] + heights[:-1])
+        total = areas.sum()
+        return Table(knots, heights * (2 / total), areas / total)
+
+    @cached_property
+    def widths(self) -> Floats:
+        return self.knots[1:] - self.knots[:-1]
+
+    @cached_property
+    def slopes(self) -> Floats:
+        return (self.heights[1:] - self.heights[:-1]) / np.where(self.widths > 0, self.widths, np.inf)
+
+    @cached_property
+    def cumulative(self) -> Floats:
+        """The probability up to each knot."""
+        return np.concatenate([[0.0], np.cumsum(self.masses)])
+
+    @cached_property
+    def mirrored(self) -> "Table":
+        """The law of -X. An upper tail is read here, where 1 - cdf would lose its digits."""
+        return Table(-self.knots[::-1], self.heights[::-1].copy(), self.masses[::-1].copy())
+
+    @property
+    def point_masses(self) -> tuple[Floats, Floats]:
+        """The values that carry probability of their own, and how much."""
+        cells = np.flatnonzero((self.widths == 0) & (self.masses > 0))
+        return self.knots[cells], self.masses[cells]
+
+    @property
+    def continuous(self) -> "Table":
+        """The law of the values that are not point masses."""
+        return Table.of(self.knots, self.heights)
+
+    @cached_property
+    def centre_and_spread(self) -> tuple[float, float]:
+        """The median and the quartile range of the continuous part."""
+        low, middle, high = self.continuous.ppf(np.array([0.25, 0.5, 0.75]))
+        return float(middle), float(high - low)
+
+    def pdf(self, at: Floats) -> Floats:
+        return np.interp(at, self.knots, self.heights, left=0.0, right=0.0)
+
+    def cdf(self, at: Floats, *, strictly: bool = False) -> Floats:
+        """P(X <= at), or P(X < at) if `strictly`."""
+        following = np.searchsorted(self.knots, at, "left" if strictly else "right")
+        cell = np.clip(following - 1, 0, len(self.masses) - 1)
+        step = np.clip(at - self.knots[cell], 0.0, self.widths[cell])
+        below = self.cumulative[cell] + step * (self.heights[cell] + step * self.slopes[cell] / 2)
+        return np.where((following == len(self.knots)) & ~np.isnan(at), 1.0, np.minimum(below, 1.0))
+
+    def sf(self, at: Floats) -> Floats:
+        return self.mirrored.cdf(-at, strictly=True)
+
+    def ppf(self, p: Floats) -> Floats:
+        cell, step = self._locate(p)
+        return self.knots[cell] + step
+
+    def lower_mean(self, p: Floats) -> Floats:
+        """The mean of the lowest share `p` of the distribution."""
+        cell, step = self._locate(p)
+        origin = self.centre_and_spread[0]
+        moments = self.masses * (self.knots[:-1] - origin) + self._moment(
+            slice(None, len(self.masses)), self.widths
+        )
+        whole_cells = np.concatenate([[0.0], np.cumsum(moments)])[cell]
+        last_cell = (p - self.cumulative[cell]) * (self.knots[cell] - origin) + self._moment(cell, step)
+        return origin + (whole_cells + last_cell) / p
+
+    def _moment(self, cell: np.ndarray | slice, step: Floats) -> Floats:
+        """The first moment, about a cell's left end, of its first `step`."""
+        return step**2 * (self.heights[cell] / 2 + step * self.slopes[cell] / 3)
+
+    def _locate(self, p: Floats) -> tuple[np.ndarray, Floats]:
+        """The cell of each quantile, and how far into the cell it lies."""
+        cell = np.clip(np.searchsorted(self.cumulative, p) - 1, 0, len(self.masses) - 1)
+        rest, height = p - self.cumulative[cell], self.heights[cell]
+        both_ends = height + np.sqrt(np.maximum(height**2 + 2 * rest * self.slopes[cell], 0.0))
+        return cell, np.minimum(2 * rest / np.where(both_ends > 0, both_ends, np.inf), self.widths[cell])
+
+    def moved(self, shift: float) -> "Table":
+        return Table(self.knots + shift, self.heights, self.masses)
+
+    def between(self, low: float, high: float = np.inf) -> "Table":
+        """The continuous part, given that it lies in a range."""
+        low, high = max(low, self.knots[0]), min(high, self.knots[-1])
+        knots = np.concatenate([[low], self.knots[(self.knots > low) & (self.knots < high)], [high]])
+        return Table.of(knots, self.pdf(knots))
+
+    def reflected(self, floor: float) -> "Table":
+        """The continuous law with what lay under `floor` folded back above it."""
+        knots = np.unique(np.append(floor + np.abs(self.knots - floor), floor))
+        return Table.of(knots, self.pdf(knots) + self.pdf(2 * floor - knots))
+
+    def with_point_masses(self, values: Floats, masses: Floats) -> "Table":
+        """This continuous law, scaled down to make room for point masses."""
+        if not len(values):
+            return self
+        values, owner = np.unique(values, return_inverse=True)
+        masses = np.bincount(owner, masses)
+        knots = np.sort(np.concatenate([np.union1d(self._closed_knots, values), values]))
+        smooth, share = Table.of(knots, self.pdf(knots)), 1 - masses.sum()
+        cells = smooth.masses * share
+        cells[np.searchsorted(knots, values)] = masses
+        return Table(knots, smooth.heights * share, cells)
+
+    def exponentiated(self, negligible: float) -> "Table":
+        """The law of exp X, less a `negligible` share of each tail, which could make its mean infinite."""
+        low, high = self.ppf(np.array([negligible, 1 - negligible]))
+        even = np.linspace(low, high, min(int((high - low) / _LOG_CELL) + 2, _MAX_LOG_CELLS))
+        logs = np.union1d(even, self.knots[(self.knots > low) & (self.knots < high)])
+        values, masses = self.point_masses
+        knots = np.exp(logs)
+        return Table.of(knots, self.pdf(logs) / knots).with_point_masses(np.exp(values), masses)
+
+    @property
+    def _closed_knots(self) -> Floats:
+        """The knots and one just past each end, so that a jump at an end survives interpolation."""
+        outside = np.nextafter(self.knots[[0, -1]] + 1e-9 * self.widths[[0, -1]] * [-1, 1], [-np.inf, np.inf])
+        return np.concatenate([outside[:1], self.knots, outside[1:]])
+
+
+def blend(tables: Sequence[Table], weights: Sequence[float]) -> Table:
+    """A weighted average of continuous laws."""
+    parts = [(table, weight) for table, weight in zip(tables, weights, strict=True) if weight > 0]
+    if len(parts) == 1:
+        return parts[0][0]
+    if all(np.array_equal(table.knots, parts[0][0].knots) for table, _ in parts[1:]):
+        return Table.of(
+            parts[0][0].knots, np.sum([weight * table.heights for table, weight in parts], axis=0)
+        )
+    knots = np.unique(np.concatenate([table._closed_knots for table, _ in parts]))
+    return Table.of(knots, np.sum([weight * table.pdf(knots) for table, weight in parts], axis=0))
