@@ -22,7 +22,16 @@ _VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 def compiled(function: "Callable[Arguments, Returned]") -> "Callable[Arguments, Returned]":
     """Compile on first call, cache on disk, and release the GIL while running."""
+    return _jit(function)
+
+
+def inlined(function: "Callable[Arguments, Returned]") -> "Callable[Arguments, Returned]":
+    """`compiled`, for a small helper that must not remain a call inside a hot loop."""
+    return _jit(function, forceinline=True)
+
+
+def _jit(function: "Callable[Arguments, Returned]", **extra: bool) -> "Callable[Arguments, Returned]":
     import numba
 
     options = {"error_model": "numpy", "fastmath": _VECTOR_MATH, "no_cfunc_wrapper": True}
-    return numba.njit(cache=True, nogil=True, **options)(function)
+    return numba.njit(cache=True, nogil=True, **options, **extra)(function)
