@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from enum import Enum
 from functools import lru_cache
 
-Kind = Enum("Kind", "DATE CLOCK NUMBER MISSING TEXT")
+Kind = Enum("Kind", ["DATE", "CLOCK", "NUMBER", "MISSING", "TEXT"])
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH = f"(?:{'|'.join(MONTHS)})"
@@ -14,7 +14,8 @@ WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?[a-z]{1,4})?(?: ?[-+]\d\d(?::?\d\d)?)?"
 MINUS = "[-−–]"
 SPACERS = "' \u2019\xa0\u202f\u2009"
-CURRENCY = "(?:[A-Z]{0,2}[$€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY)"
+CURRENCY_SIGNS, CURRENCY_CODES = "$€£¥₹₩₽", "USD|EUR|GBP|CHF|JPY"
+_CURRENCY = f"(?:[A-Z]{{0,2}}[{CURRENCY_SIGNS}]|{CURRENCY_CODES})"
 SHEET_ERROR = r"#(?:N/A(?: N/A)?|NV|[A-Z/0]+[!?])"
 MISSING = rf"(?i)^(?:[-−–—.*:?_/]*|-?nan|n[./]?[ad]\.?|<na>|null|none|missing|\\N|{SHEET_ERROR})$"
 
@@ -38,8 +39,8 @@ def number_pattern(mark: str) -> str:
     group = f"[{',' if mark == '.' else '.'}{SPACERS}]"
     whole = rf"(?:\d+|[1-9]\d?\d?(?:{group}\d{{3}})+|[1-9]\d?(?:{group}\d\d)+{group}\d{{3}})"
     digits = rf"(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+|[KMB])?"
-    before = f"(?:{CURRENCY}[{SPACERS}]*)?"
-    amount = f"{before}{digits}(?:[{SPACERS}]?(?:%|{CURRENCY}))?"
+    before = f"(?:{_CURRENCY}[{SPACERS}]*)?"
+    amount = f"{before}{digits}(?:[{SPACERS}]?(?:[%{CURRENCY_SIGNS}]|{CURRENCY_CODES}))?"
     return rf"^(?:{before}(?:\+|{MINUS})?{amount}|{amount}{MINUS}|{before}\({amount}\)%?)[*#]?$"
 
 
@@ -70,10 +71,8 @@ def _kind_of_shape(shape: str) -> Kind:
 def column_kind(cells: Iterable[str]) -> Kind:
     """What most of a column's cells hold. Among numbers, one code counts once however often it stands."""
     counts = Counter(map(kind, set(cells)))
-    return max(
-        (Kind.DATE, Kind.NUMBER, Kind.CLOCK, Kind.TEXT, Kind.MISSING),
-        key=lambda kind: 0.5 if kind is Kind.MISSING else counts[kind],
-    )
+    commonest = max((Kind.DATE, Kind.NUMBER, Kind.CLOCK, Kind.TEXT), key=counts.__getitem__)
+    return commonest if counts[commonest] else Kind.MISSING
 
 
 def words(name: str) -> str:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
@@ -15,13 +16,12 @@ from pyarrow import csv as arrow_csv
 from groundswell.errors import InputError
 from groundswell.files.cells import SHEET_ERROR, Kind, kind
 from groundswell.files.layout import SPACES, Shape, choose_delimiter, choose_header, periods_across, split
-from groundswell.files.table import SAMPLE_ROWS, Table, quoted, sample_rows
+from groundswell.files.table import SAMPLE_ROWS, Table, matches, quoted, sample_rows
 from groundswell.series import MAX_LENGTH
 
 # Also rules drawn under a header, code fences and Excel's hint of the delimiter.
 _BLANK = r'^(?:(?:[\s,;|]|"",|,"")*|[\s|:+]*[-=]{4}[-=\s|:+]*|```\w*\s*|"?sep=."?\s*)$'
 _COMMENT = r'^\s*"?(?:#|% )'
-_LONGEST_MARGIN = 2000
 _HEADER_LINES = 30
 _BLOCK = 1 << 24
 # So many short rows are the writer's habit of leaving off empty cells; fewer are taken for damage.
@@ -35,16 +35,9 @@ class NoTableError(InputError):
         super().__init__(message)
 
 
-def matches(cells: Any, pattern: str) -> Any:
-    return np.asarray(pc.match_substring_regex(cells, pattern))
-
-
 def read_delimited(data: bytes, decimal: str | None, line_word: str = "line", delimiter: str = "") -> Table:
     lines, numbers = _lines(data)
-    is_row = ~matches(lines, f"{_BLANK}|{_COMMENT}")
-    unusual = np.flatnonzero(~is_row)
-    is_row[unusual] = matches(lines.take(unusual), rf'^\s*"?{SHEET_ERROR}')
-    rows = np.flatnonzero(is_row)
+    rows = _filled_lines(lines)
     sample = lines.take(rows[sample_rows(len(rows))]).to_pylist() if len(rows) else []
     delimiter = delimiter or choose_delimiter(sample, decimal)
     split_sample = [split(line, delimiter) for line in sample]
@@ -54,7 +47,9 @@ def read_delimited(data: bytes, decimal: str | None, line_word: str = "line", de
     body = _Body(lines, numbers, rows, delimiter, shape, line_word)
     for place, row in enumerate(split_sample[:SAMPLE_ROWS]):
         if periods := periods_across(row):
-            return _turned([body.cells(line) for line in rows[place:]], periods, decimal)
+            table = _turned([body.cells(line) for line in rows[place:]], periods, decimal)
+            table.source["lines_above"] = int(numbers[rows[place]]) - 1
+            return table
         if shape.holds(row):
             break
     body.trim()
@@ -85,6 +80,18 @@ def _lines(data: bytes) -> tuple[Any, Any]:
                 raise InputError(f"Line {first + 1} opens a quotation mark and does not close it: repair it.")
             is_start[first + 1 : last + 1] = False
     return lines if is_start.all() else between(starts[is_start]), np.flatnonzero(is_start) + 1
+
+
+def _filled_lines(lines: Any) -> Any:
+    """The places of the lines that are neither blank nor comments."""
+    _, starts, data = lines.buffers()
+    first = np.frombuffer(data, np.uint8)[np.frombuffer(starts, np.int64)[: len(lines)]]
+    is_filled = (first >= ord("0")) & (first <= ord("9"))
+    others = lines.filter(~is_filled)
+    is_filled[~is_filled] = ~matches(others, f"{_BLANK}|{_COMMENT}") | matches(
+        others, rf'^\s*"?{SHEET_ERROR}'
+    )
+    return np.flatnonzero(is_filled)
 
 
 def _holds_rows(text: str) -> bool:
@@ -122,6 +129,8 @@ class _Body:
     delimiter: str
     shape: Shape
     line_word: str
+    width: int = 0
+    """The header may name more columns than most rows fill."""
 
     def text(self, line: int) -> str:
         return self.lines[int(line)].as_py()
@@ -131,7 +140,7 @@ class _Body:
 
     def trim(self) -> None:
         """Leave out titles, footers and repeats of the header."""
-        self.rows = self.rows[self._margin(self.rows, is_top=True) :]
+        self.rows = self.rows[self._margin(self.rows, self.shape.opens, is_top=True) :]
         if self.rows[0] > 0:
             above = self.lines.slice(0, self.rows[0])[-_HEADER_LINES:]
             repeats = np.flatnonzero(np.asarray(pc.is_in(self.lines, above))[self.rows])
@@ -140,31 +149,25 @@ class _Body:
                 self.rows = self.rows[: repeats[0]]
             else:
                 self.rows = np.delete(self.rows, repeats)
-        self.rows = self.rows[: len(self.rows) - self._margin(self.rows[::-1], is_top=False)]
+        self.rows = self.rows[
+            : len(self.rows) - self._margin(self.rows[::-1], self.shape.holds, is_top=False)
+        ]
 
     def _starts_another_table(self, row: int) -> bool:
         first, later = (self.cells(line)[0] for line in self.rows[[0, min(row, len(self.rows) - 1)]])
         return first.isdigit() and later.isdigit() and len(first) > len(later) == len("2000")
 
-    def _margin(self, rows: Any, is_top: bool) -> int:
-        """How many of these rows come before the data."""
-        width = len(self.shape.kinds)
-        for count, line in enumerate(rows[:_LONGEST_MARGIN]):
-            cells = self.cells(line)
-            # A grid's last year may be short. Above it, a short row of numbers gives its span or size.
-            is_stub = is_top and 2 * len(cells) < width and self.shape.kinds[self.shape.anchor] is Kind.NUMBER
-            is_numbering = is_top and width > 2 and cells == [str(at) for at in range(width)]
-            if self.shape.holds(cells) and not is_stub and not is_numbering:
-                while count and abs(rows[count] - rows[count - 1]) == 1:
-                    cells = self.cells(rows[count - 1])
-                    is_header = is_top and count == 1 and (width == 1 or not cells[0] or cells[0] == "0")
-                    if is_header and kind(cells[0] or "x") is not Kind.MISSING:
-                        break
-                    if not self.shape.nearly_holds(cells):
-                        break
-                    count -= 1
-                return count
-        raise NoTableError
+    def _margin(self, rows: Any, is_data: Callable[[list[str]], bool], is_top: bool) -> int:
+        """How many of these rows come before the data, of which a damaged first row is part."""
+        count = next((count for count, line in enumerate(rows) if is_data(self.cells(line))), None)
+        if count is None:
+            raise NoTableError
+        while count and abs(rows[count] - rows[count - 1]) == 1:
+            beyond = [] if not is_top else self.cells(rows[count - 2]) if count > 1 else None
+            if not self.shape.nearly_holds(self.cells(rows[count - 1]), beyond):
+                break
+            count -= 1
+        return count
 
     def table(self) -> Table:
         rows = [self.cells(line) for line in self.rows[sample_rows(len(self.rows))]]
@@ -202,7 +205,9 @@ class _Body:
                 use_threads=False,
                 block_size=_BLOCK,
             ),
-            arrow_csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
+            arrow_csv.ParseOptions(
+                delimiter=self.delimiter, newlines_in_values=True, invalid_row_handler=set_aside
+            ),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
                 include_columns=names,
@@ -240,40 +245,37 @@ class _Body:
         """Rows of another length, where it is plain which cell is which."""
         usual, anchor = self.shape.kinds, self.shape.anchor
         rows = [self.cells(self.rows[row]) for row in ragged]
+        if self.delimiter == SPACES and len(ragged) < len(self.rows):
+            whole = next((row for row, odd in enumerate(ragged) if row != odd), len(ragged))
+            ends = list(_cells_by_end(self.text(self.rows[whole])))
+            rows = [
+                _aligned(self.text(self.rows[row]), ends) or cells
+                for row, cells in zip(ragged, rows, strict=True)
+            ]
         is_habit = self.delimiter != SPACES and sum(len(cells) < len(usual) for cells in rows) >= _HABIT
-        whole = next((row for row, odd in enumerate(ragged) if row != odd), len(ragged))
-        ends = self._cell_ends(min(whole, len(self.rows) - 1))
         for row, cells in zip(ragged, rows, strict=True):
-            if len(cells) >= len(usual):
-                spare = (
-                    cell
-                    for at, cell in enumerate(cells)
-                    if at >= self.width or usual[at : at + 1] == [Kind.TEXT]
-                )
-                is_plain = len(cells) <= self.width or all(kind(cell) is not Kind.NUMBER for cell in spare)
-            elif (
-                self.delimiter == SPACES
-                and set(own := self._cell_ends(row)) <= set(ends)
-                and _is_aligned(self.text(self.rows[row]))
-            ):
-                cells[:] = [dict(zip(own, cells, strict=False)).get(end, "") for end in ends]
-                is_plain = True
+            if len(cells) > self.width:
+                # Extra cells are a remark, unless a number has been pushed among the text.
+                is_text = [*(seen is Kind.TEXT for seen in usual), *[False] * (self.width - len(usual))]
+                spare = (cell for cell, text in zip_longest(cells, is_text, fillvalue=True) if text)
+                is_plain = all(kind(str(cell)) is not Kind.NUMBER for cell in spare)
             else:
-                is_whole = Kind.NUMBER not in usual[len(cells) :] or (
-                    len(cells) == 1 and len(usual) > 1 and usual[0] is Kind.DATE
-                )
+                is_whole = Kind.NUMBER not in usual[len(cells) :] or (len(cells), usual[0]) == (1, Kind.DATE)
                 is_plain = is_whole or is_habit or row == len(self.rows) - 1
             if not is_plain or len(cells) <= anchor or kind(cells[anchor]) is Kind.TEXT:
                 line = self.rows[row]
                 raise InputError(
-                    f"{self.line_word.capitalize()} {self.numbers[line]}, {quoted(self.text(line).strip())}, does "
-                    f"not have the {len(usual)} cells of the other rows: repair or remove it."
+                    f"{self.line_word.capitalize()} {self.numbers[line]}, {quoted(self.text(line).strip())}, "
+                    f"does not have the {len(usual)} cells of the other rows: repair or remove it."
                 )
         return [cells + [""] * (self.width - len(cells)) for cells in rows]
 
-    def _cell_ends(self, row: int) -> list[int]:
-        return [cell.end() for cell in re.finditer(r"\S+", self.text(self.rows[row]))]
+
+def _cells_by_end(line: str) -> dict[int, str]:
+    return {cell.end(): cell[0] for cell in re.finditer(r"\S+", line)}
 
 
-def _is_aligned(line: str) -> bool:
-    return "  " in line
+def _aligned(line: str, ends: list[int]) -> list[str]:
+    """In columns of fixed width, a short row's cells are known by where they end."""
+    cells = _cells_by_end(line)
+    return [cells.get(end, "") for end in ends] if "  " in line and cells.keys() < set(ends) else []

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -14,175 +13,140 @@ from groundswell.errors import InputError
 from groundswell.files import roles
 from groundswell.files.cells import MONTHS
 from groundswell.files.numbers import Numbers, blank_codes, parse_numbers
-from groundswell.files.table import Table, find, listed, quoted
-from groundswell.files.times import parse_times
+from groundswell.files.table import Options, Table, find, listed, quoted
+from groundswell.files.times import NO_TIME, parse_times
+
+_ALL_ROWS = slice(None)
+_FEWEST_TO_SHOW_A_SLIP = 5
 
 
-@dataclass
 class Extraction:
-    table: Table
-    time: Any
-    missing: list[str]
-    dayfirst: bool | None
-    decimal: str | None
+    """The series in these columns, or else in the evident ones, for each group of the columns `by`."""
 
-    def one(self, column: Any) -> pd.Series:
-        """The named series, or else the evident one."""
-        is_grid_name = isinstance(column, str) and ".." in column and column not in self.table.names
-        chosen = [] if column is None or is_grid_name else [find("column", column, self.table.names)]
-        self._find_time(chosen)
-        if (
-            not chosen
-            and (grid := roles.grid_columns(self.table, self.parts))
-            and column in (None, self._grid_name(grid))
-        ):
-            return self._unrolled(grid)
-        if is_grid_name:
-            find("column", column, self.table.names)
-        candidates = chosen or self._candidates([], prefer_closing=True)
-        roles.refuse_long_table(
-            self.table, self.times, self._load(candidates) if chosen else self._load(candidates, keep=False)
-        )
-        return self._series(self._numbers(self._only(candidates, "column")))
-
-    def many(self, columns: list[Any] | None, by: Any) -> dict[str, Any]:
-        """Every column, or every group's part of the named or evident columns."""
-        names = self.table.names
-        chosen = [find("columns", column, names) for column in columns or []]
-        groups = [] if by is None else [find("by", by, names)]
-        self._find_time(chosen + groups)
-        grid = [] if chosen else roles.grid_columns(self.table, self.parts)
-        positions = chosen or grid or self._candidates(groups, prefer_closing=by is not None)
-        self._load(positions + groups)
-        if by is None:
-            if grid:
-                return {self._grid_name(grid): _or_error(self._unrolled, grid)}
-            roles.refuse_long_table(self.table, self.times, [*self.parts.values(), *positions])
-            return {names[at]: _or_error(lambda at: self._series(self._numbers(at)), at) for at in positions}
-        labels, codes = roles.group_codes(self.table, groups[0])
-        members = dict(
-            zip(
-                labels,
-                np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))),
-                strict=False,
-            )
-        )
-        if grid:
-            return {label: _or_error(self._unrolled, grid, rows, label) for label, rows in members.items()}
-        positions = chosen or [self._only(positions, "columns")]
-        found = {}
-        for position in positions:
-            for label, rows in members.items():
-                key = label if len(positions) == 1 else f"{label} {names[position]}"
-                found[key] = _or_error(
-                    lambda *args: self._series(self._numbers(args[0]), *args[1:]), position, rows, label
-                )
-        return found
-
-    def _find_time(self, reserved: list[int]) -> None:
-        self.parts = roles.time_parts(self.table, self.time, reserved)
+    def __init__(self, table: Table, options: Options, columns: list[Any], by: list[Any]) -> None:
+        self.table, self.options = table, options
+        # A grid's series is named by its first and last columns, and may be asked for by that name.
+        self.wants_grid = len(columns) == 1 and str(columns[0]).partition("..")[2] in table.names
+        self.chosen = [] if self.wants_grid else [find("column", name, table.names) for name in columns]
+        self.groups = [find("by", name, table.names) for name in by]
+        self.parts = roles.time_parts(table, options.time, self.chosen + self.groups)
+        self.grid = [] if self.chosen else roles.grid_columns(table, self.parts)
+        if self.wants_grid and not self.grid:
+            self.chosen = [find("column", columns[0], table.names)]
         self._parsed: dict[int, Numbers | InputError] = {}
 
-    def _load(self, positions: list[int], keep: bool = True) -> list[int]:
-        self.table.load([*self.parts.values(), *positions])
-        return [*self.parts.values(), *(positions if keep or len(positions) == 1 else [])]
+    def one(self) -> pd.Series:
+        positions = self._load(wants_one=True)
+        return self._unrolled() if self.grid else self._series(self._only(positions))
+
+    def many(self) -> dict[str, Any]:
+        positions, names = self._load(wants_one=bool(self.groups)), self.table.names
+        if not self.groups:
+            if self.grid:
+                return {self._grid_name: _or_error(self._unrolled)}
+            return {names[position]: _or_error(self._series, position) for position in positions}
+        labels, codes = self.table.groups(self.groups)
+        members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+        groups = list(zip(labels, members, strict=True))
+        if self.grid:
+            return {label: _or_error(self._unrolled, rows, label) for label, rows in groups}
+        positions = self.chosen or [self._only(positions)]
+        suffixes = {position: f" {names[position]}" if len(positions) > 1 else "" for position in positions}
+        return {
+            label + suffix: _or_error(self._series, position, rows, label)
+            for position, suffix in suffixes.items()
+            for label, rows in groups
+        }
 
     @cached_property
     def times(self) -> pd.Index:
-        return parse_times(self.table, self.parts, self.dayfirst, self.decimal)
+        return parse_times(self.table, self.parts, self.options)
+
+    def _load(self, wants_one: bool) -> list[int]:
+        """The columns that may hold what is wanted, parsed in one pass with the time and the groups."""
+        table, keys = self.table, [*self.parts.values(), *self.groups]
+        positions = self.chosen or self.grid or roles.value_columns(table, keys, wants_one)
+        table.load(keys + positions)
+        taken = keys + (positions if self.chosen or self.grid or len(positions) == 1 else [])
+        roles.refuse_long_table(table, self.times, self.groups, taken)
+        return positions
 
     def _numbers(self, position: int) -> Numbers:
         if position not in self._parsed:
-            self._parsed[position] = _or_error(
-                parse_numbers, self.table, position, self.missing, self.decimal
-            )
+            self._parsed[position] = _or_error(parse_numbers, self.table, position, self.options)
         if isinstance(numbers := self._parsed[position], InputError):
             raise numbers
         return numbers
 
-    def _candidates(self, groups: list[int], prefer_closing: bool) -> list[int]:
-        positions = roles.value_columns(self.table, [*self.parts.values(), *groups])
-        if not positions:
-            raise InputError(
-                f"The file has no column of numbers besides the time: it has {listed(self.table.names)}."
-            )
-        return (roles.closing_prices(self.table, positions) if prefer_closing else []) or positions
-
-    def _only(self, positions: list[int], option: str) -> int:
-        def is_series(position: int) -> bool:
+    def _only(self, positions: list[int]) -> int:
+        def may_be_series(position: int) -> bool:
             numbers = _or_error(self._numbers, position)
-            # A damaged column still counts, or another would quietly be read in its place.
-            return (
-                isinstance(numbers, InputError)
-                or numbers.is_damaged.any()
-                or roles.is_series(numbers.values, self.times)
-            )
+            # A column that cannot be read still counts, or another would quietly take its place.
+            return isinstance(numbers, InputError) or roles.is_series(numbers.values, self.times)
 
         if len(positions) > 1:
-            positions = list(filter(is_series, positions)) or positions
+            positions = list(filter(may_be_series, positions)) or positions
         if len(positions) == 1:
             return positions[0]
-        if any(self.table.headers):
-            raise InputError(
-                f"The file holds several series: choose {option}= from {listed([self.table.names[at] for at in positions])}."
+        table = self.table
+        choices = listed([table.names[at] for at in positions])
+        if not any(table.headers):
+            choices = listed([f"{at + 1} (starts {table.sample[at][0]})" for at in positions], show=str)
+            choices += ", or set decimal=',' if each line is one number" * (len(table.names) == 2)
+        raise InputError(f"The file holds several series: choose column= from {choices}.")
+
+    def _series(self, position: int, rows: Any = _ALL_ROWS, group: str | None = None) -> pd.Series:
+        values, marks = self._numbers(position).take(rows)
+        times = self._checked_times(rows) if self.parts else pd.RangeIndex(1, len(values) + 1)
+        return self._assemble(self.table.names[position], values, marks, times, group)
+
+    def _checked_times(self, rows: Any) -> pd.Index:
+        """One time far from the rest, and alone out of order, is a slip that sorting would hide."""
+        times = self.times if rows is _ALL_ROWS else self.times[rows]
+        if _order(times) == "mixed" and len(times) >= _FEWEST_TO_SHOW_A_SLIP:
+            for row in (times.argmin(), times.argmax()):
+                rest = times.delete(row)
+                gap = min(abs(times[row] - rest[0]), abs(times[row] - rest[-1]))
+                if _order(rest) != "mixed" and gap > abs(rest[-1] - rest[0]):
+                    raise self._time_fault(rows, row, NO_TIME)
+        return times
+
+    def _time_fault(self, rows: Any, row: int, problem: str) -> InputError:
+        return self.table.fault(
+            next(iter(self.parts.values())), np.arange(len(self.times))[rows][row], problem
+        )
+
+    @property
+    def _grid_name(self) -> str:
+        first, *_, last = (self.table.headers[position] for position in self.grid)
+        return f"{first or 'Jan'}..{last or 'Dec'}"
+
+    def _unrolled(self, rows: Any = _ALL_ROWS, group: str | None = None) -> pd.Series:
+        years = self._checked_times(rows)
+        if (is_bad := years.duplicated() | (years % 1 != 0)).any():
+            raise self._time_fault(
+                rows, is_bad.argmax(), "and a grid needs one row for each year: correct it."
             )
-        choices = ", ".join(f"{at + 1} (starts {self.table.sample[at][0]!r})" for at in positions[:12])
-        hint = (
-            " If each line is one number, set decimal=','."
-            if positions == [0, 1] and len(self.table.names) == 2
-            else ""
-        )
-        raise InputError(
-            f"The file holds several series and no header: choose {option}= from {choices}.{hint}"
-        )
-
-    def _series(self, numbers: Numbers, rows: Any = slice(None), group: str | None = None) -> pd.Series:
-        values, marks = numbers.take(rows)
-        times = self.times[rows] if self.parts else pd.RangeIndex(1, len(values) + 1)
-        return self._assemble(self.table.names[numbers.position], values, marks, times, group)
-
-    def _grid_name(self, grid: list[int]) -> str:
-        return f"{self.table.headers[grid[0]] or 'Jan'}..{self.table.headers[grid[-1]] or 'Dec'}"
-
-    def _unrolled(self, grid: list[int], rows: Any = slice(None), group: str | None = None) -> pd.Series:
-        taken = self._load(grid)
-        if group is None:
-            roles.refuse_long_table(self.table, self.times, taken)
-        years = self.times[rows]
-        if years.dtype.kind != "i" or years.has_duplicates:
-            row = np.arange(len(self.times))[rows][np.argmax(years.duplicated() | (years % 1 != 0))]
-            raise self.table.fault(
-                self.parts["time"], row, "and a grid needs one row for each whole year: correct it."
-            )
-        columns, marks = zip(*(self._numbers(position).take(rows) for position in grid), strict=True)
-        months = (years.to_numpy()[:, None] - 1970) * len(MONTHS) + np.arange(
-            0, len(MONTHS), len(MONTHS) // len(grid)
-        )
+        columns, marks = zip(*(self._numbers(position).take(rows) for position in self.grid), strict=True)
+        starts = (years.to_numpy(np.int64) - 1970).astype("datetime64[Y]")
+        months = starts[:, None] + np.arange(0, len(MONTHS), len(MONTHS) // len(self.grid), "timedelta64[M]")
         values = np.column_stack(columns)
-        if years.is_monotonic_decreasing:
+        if _order(years) == "descending":
             months, values = months[:, ::-1], values[:, ::-1]
-        times = pd.DatetimeIndex(months.ravel().astype("datetime64[M]").astype("datetime64[us]"), name="time")
-        return self._assemble(
-            self._grid_name(grid), values.ravel(), sum(map(Counter, marks), Counter()), times, group
-        )
+        times = pd.DatetimeIndex(months.ravel().astype("datetime64[us]"), name="time")
+        return self._assemble(self._grid_name, values.ravel(), sum(marks, Counter()), times, group)
 
     def _assemble(
-        self, name: str, values: Floats, marks: dict[str, int], times: pd.Index, group: str | None
+        self, name: str, values: Floats, marks: Counter[str], times: pd.Index, group: str | None
     ) -> pd.Series:
         values, codes = blank_codes(values)
-        if np.isnan(values).all():
+        marks += codes
+        if marks.total() == len(values):
             raise InputError(
                 f"All {len(values):,} values of {quoted(name)} are missing: choose another column=."
             )
         series = pd.Series(values, index=times, name=name if group is None else group, copy=False)
-        order = (
-            "ascending"
-            if times.is_monotonic_increasing
-            else "descending"
-            if times.is_monotonic_decreasing
-            else "mixed"
-        )
-        if order != "ascending":
+        if _order(times) != "ascending":
             # Turning the rows first keeps those with equal times in the order in which they happened.
             series = (series.iloc[::-1] if times[0] > times[-1] else series).sort_index(kind="stable")
         series.attrs["source"] = self.table.source | {
@@ -192,12 +156,22 @@ class Extraction:
             "first": _plain(series.index[0]),
             "last": _plain(series.index[-1]),
             "rows": len(series),
-            "missing": sum(marks.values()) + sum(codes.values()),
-            "marks": dict(marks) | codes,
-            "order": order,
+            "missing": marks.total(),
+            "marks": dict(marks),
+            "order": _order(times),
             "repeated_times": int(np.count_nonzero(series.index[1:] == series.index[:-1])),
         }
         return series
+
+
+def _order(times: pd.Index) -> str:
+    return (
+        "ascending"
+        if times.is_monotonic_increasing
+        else "descending"
+        if times.is_monotonic_decreasing
+        else "mixed"
+    )
 
 
 def _or_error(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -208,8 +182,6 @@ def _or_error(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _plain(time: Any) -> Any:
-    return (
-        time.isoformat().removesuffix("T00:00:00")
-        if isinstance(time, pd.Timestamp)
-        else np.asarray(time).item()
-    )
+    if isinstance(time, pd.Timestamp):
+        return time.isoformat().removesuffix("T00:00:00")
+    return np.asarray(time).item()

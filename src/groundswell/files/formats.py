@@ -28,12 +28,20 @@ _BLOCK = 1 << 24
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
+_DAMAGE = (
+    OSError,
+    NotImplementedError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    pa.ArrowException,
+)
 # A sheet of notes may hold a few numbers too.
 _FEWEST_DATA_ROWS = 5
 
 
-def open_table(path: Any, sheet: Any, column: Any, decimal: str | None) -> Table:
+def open_table(path: Any, sheet: Any, columns: list[Any], decimal: str | None) -> Table:
     if not isinstance(path, str | os.PathLike):
         raise InputError(
             f"A file is given by its path, or '-' for standard input, not by {type(path).__name__}."
@@ -44,7 +52,7 @@ def open_table(path: Any, sheet: Any, column: Any, decimal: str | None) -> Table
     try:
         data, is_workbook = _unpack(_read(path))
         if is_workbook:
-            table = _workbook(data, sheet, column, decimal)
+            table = _workbook(data, sheet, columns, decimal)
         elif sheet is not None:
             raise InputError(f"sheet={sheet!r} is for workbooks, and {name!r} is not one: leave it out.")
         elif data.startswith(_PARQUET):
@@ -79,7 +87,7 @@ def _read(path: Any) -> bytes:
     return data.getvalue()
 
 
-def _unpack(data: bytes) -> tuple[bytes, bool]:
+def _unpack(data: bytes, may_nest: bool = True) -> tuple[bytes, bool]:
     """The bytes inside any compression, and whether they are a workbook."""
     for magic, decompress in _DECOMPRESSORS.items():
         if data.startswith(magic):
@@ -98,8 +106,9 @@ def _unpack(data: bytes) -> tuple[bytes, bool]:
             return data, True
         if len(names) != 1 or archive.getinfo(names[0]).flag_bits & 1:
             raise InputError(f"The archive holds {listed(names)}: unpack it, and name the file to read.")
-        data = archive.read(names[0])
-    return data, data.startswith((_ZIP, _OLD_EXCEL)) and _unpack(data)[1]
+        if not may_nest:
+            raise InputError("The archive holds another archive: unpack it, and name the file to read.")
+        return _unpack(archive.read(names[0]), may_nest=False)
 
 
 def _as_utf8(data: bytes) -> bytes:
@@ -148,7 +157,7 @@ def _check_sheet_sizes(archive: zipfile.ZipFile) -> None:
                 )
 
 
-def _workbook(data: bytes, sheet: Any, column: Any, decimal: str | None) -> Table:
+def _workbook(data: bytes, sheet: Any, columns: list[Any], decimal: str | None) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     tables = {}
@@ -156,7 +165,7 @@ def _workbook(data: bytes, sheet: Any, column: Any, decimal: str | None) -> Tabl
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = book.sheet_names
         for name in names if sheet is None else [names[find("sheet", sheet, names)]]:
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             with suppress(NoTableError):
                 tables[name] = read_delimited(_as_csv(rows, decimal), decimal, line_word="row", delimiter=",")
     except CalamineError as error:
@@ -164,7 +173,7 @@ def _workbook(data: bytes, sheet: Any, column: Any, decimal: str | None) -> Tabl
     if not tables:
         raise NoTableError
     ranks = {
-        name: (min(len(table.lines), _FEWEST_DATA_ROWS), column in table.names)
+        name: (min(len(table.lines), _FEWEST_DATA_ROWS), all(column in table.names for column in columns))
         for name, table in tables.items()
     }
     name, *others = [name for name in tables if ranks[name] == max(ranks.values())]

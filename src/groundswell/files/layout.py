@@ -8,14 +8,18 @@ from itertools import pairwise, zip_longest
 
 from groundswell.errors import InputError
 from groundswell.files.cells import CLOSING_NAMES, Kind, column_kind, is_time_name, kind, words
+from groundswell.files.table import quoted
 
 SPACES = " "
 ONE_COLUMN = "\x1f"
 _VALUES = (Kind.DATE, Kind.CLOCK, Kind.NUMBER)
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt|average|mean)\b")
 _UNITS = re.compile(r"(?i)[(\[].*[)\]]|[%°].*|units?|percent|usd|eur|kg|[ckm]?m|\d+[sdn]")
-_DAMAGED_NUMBER = re.compile(r"(?:\S+ )?[^\w\s]?\d+[.,]\d\S*(?: \S+)?|-?\d\S*\d")
+_DAMAGED_NUMBER = re.compile(r"(?:\S+ )?\S?\d*[.,]\d\S*(?: \S+)?|-?\d\S*\d")
 _FEWEST_PERIODS_ACROSS = 4
+# Spaces also part the words of a note, so they must do clearly better than another delimiter.
+_SPACES_DISCOUNT = 0.8
+_MOST_TOTALS = 2
 
 
 def split(line: str, delimiter: str) -> list[str]:
@@ -29,22 +33,25 @@ def split(line: str, delimiter: str) -> list[str]:
 def choose_delimiter(lines: list[str], decimal: str | None) -> str:
     """The delimiter that leaves the most digits inside dates and numbers."""
 
-    def understood(delimiter: str) -> int:
+    def understood(delimiter: str) -> float:
         rows = [split(line, delimiter) for line in lines if delimiter in line + SPACES + ONE_COLUMN]
         rows = [row for row in rows if len(row) > 1 or delimiter == ONE_COLUMN]
         cells = "".join(cell for row in rows for cell in row if kind(cell) in _VALUES)
-        return sum(map(cells.count, "0123456789"))
+        return sum(map(cells.count, "0123456789")) * (_SPACES_DISCOUNT if delimiter == SPACES else 1)
 
     scores = {delimiter: understood(delimiter) for delimiter in ("\t", ";", "|", ",", SPACES, ONE_COLUMN)}
     best = max(scores, key=scores.__getitem__)
-    if best not in (",", SPACES) or scores[ONE_COLUMN] < scores[best] / 2:
+    if best not in (",", SPACES, ONE_COLUMN) or scores[ONE_COLUMN] < scores[best] / 2:
         return best
     # "1,5" is one number or two. It is two under a header of two cells, or where the first counts on.
+    rival = max((",", SPACES), key=scores.__getitem__)
     numbers = [line for line in lines if kind(line.strip()) is Kind.NUMBER]
-    above = lines[: lines.index(numbers[0])] if numbers else []
-    has_one_header = bool(above) and (best == SPACES or len(split(above[-1], best)) == 1)
-    is_one = (has_one_header or decimal == ",") and not counts_on([split(n, best)[0] for n in numbers[:9]])
-    return ONE_COLUMN if numbers and is_one else best
+    if not numbers or scores[rival] < scores[ONE_COLUMN] * _SPACES_DISCOUNT:
+        return best
+    above = lines[: lines.index(numbers[0])]
+    has_one_header = bool(above) and (rival == SPACES or len(split(above[-1], rival)) == 1)
+    is_one = (has_one_header or decimal == ",") and not counts_on([split(n, rival)[0] for n in numbers[:9]])
+    return ONE_COLUMN if is_one else rival
 
 
 def counts_on(cells: list[str]) -> bool:
@@ -63,20 +70,30 @@ class Shape:
     kinds: list[Kind]
     anchor: int
     """The column that tells data from other rows: the first of dates, or else of numbers."""
+    is_timed: bool
+    """Whether the anchor looks like a time, so that a last row without it is a total."""
+    has_totals: bool
+    """Whether a label such as Total is common, and so names a group and not a footer."""
 
     @classmethod
     def of(cls, rows: list[list[str]]) -> "Shape | None":
+        counted = [(row, count) for row in rows if (count := sum(kind(cell) in _VALUES for cell in row))]
         widths: Counter[int] = Counter()
-        for row in rows:
-            widths[len(row)] += sum(kind(cell) in _VALUES for cell in row) > 0
-        if not +widths:
-            return None
-        width = max(widths, key=lambda width: (widths[width], width))
-        rows = [row for row in rows if len(row) == width and any(kind(cell) in _VALUES for cell in row)]
         # The later rows are clear of any details that stand above the data.
+        for row, count in counted[len(counted) // 4 :]:
+            widths[len(row)] += count
+        width = max(widths, key=widths.__getitem__, default=0)
+        rows = [row for row, _ in counted if len(row) == width]
         kinds = [column_kind(cells) for cells in zip(*rows[len(rows) // 3 :], strict=True)]
         anchors = [kinds.index(wanted) for wanted in (Kind.DATE, Kind.NUMBER) if wanted in kinds]
-        return cls(kinds, anchors[0]) if anchors else None
+        totals = sum(any(map(_TOTAL.match, row)) for row in rows)
+        if not anchors:
+            return None
+        is_timed = counts_on([row[anchors[0]] for row in rows if kind(row[anchors[0]]) is Kind.NUMBER][:5])
+        return cls(kinds, anchors[0], is_timed and width > 1, totals > _MOST_TOTALS)
+
+    def _is_total(self, row: list[str]) -> bool:
+        return not self.has_totals and any(map(_TOTAL.match, row[: self.anchor + 1]))
 
     def _others(self, row: list[str]) -> list[Kind]:
         pairs = enumerate(zip(row, self.kinds, strict=False))
@@ -89,18 +106,30 @@ class Shape:
             return len(row) >= min(2, len(self.kinds))
         others = self._others(row)
         is_prose = len(row) != len(self.kinds) and (not others or Kind.TEXT in others)
-        return not is_prose and not any(map(_TOTAL.match, row))
+        return not is_prose and not self._is_total(row)
 
-    def nearly_holds(self, row: list[str]) -> bool:
-        """Whether a row next to the data is one of them, with its anchor missing or damaged."""
-        if len(row) != len(self.kinds) or any(map(_TOTAL.match, row)):
+    def opens(self, row: list[str]) -> bool:
+        """Whether the data may start here: not with a note of their span, nor with columns' numbers."""
+        width = len(self.kinds)
+        is_stub = 2 * len(row) < width and self.kinds[self.anchor] is Kind.NUMBER
+        is_numbering = width > 2 and row == [str(at) for at in range(width)]
+        return self.holds(row) and not is_stub and not is_numbering
+
+    def nearly_holds(self, row: list[str], beyond: list[str] | None) -> bool:
+        """Whether a row next to the data is one of them, with its anchor missing or damaged.
+
+        `beyond` is the row on its other side: empty below the data, and None at the top of the file.
+        """
+        if len(row) != len(self.kinds) or self._is_total(row) or Kind.TEXT in (others := self._others(row)):
             return False
-        cell, others = row[self.anchor], self._others(row)
-        if kind(cell) is Kind.MISSING:
-            return self.kinds[self.anchor] is Kind.NUMBER and Kind.TEXT not in others
+        cell = row[self.anchor]
+        if kind(cell) is Kind.MISSING and self.kinds[self.anchor] is Kind.NUMBER:
+            return bool(cell) or (beyond is not None and not (beyond == [] and self.is_timed))
+        if not cell:
+            return Kind.NUMBER in others and any(map(is_time_name, beyond or []))
         if not others:
-            return _DAMAGED_NUMBER.fullmatch(cell) is not None
-        return Kind.NUMBER in others and Kind.TEXT not in others and re.search(r"\d", cell) is not None
+            return beyond is not None and _DAMAGED_NUMBER.fullmatch(cell) is not None
+        return Kind.NUMBER in others and re.search(r"\d", cell) is not None
 
 
 def periods_across(row: list[str]) -> range:
@@ -123,6 +152,17 @@ def choose_header(above: list[str], shape: Shape, delimiter: str, first_cells: l
     rows = [row + [""] * (width - len(row)) for row in rows]
     full = [row for row in rows if 2 * sum(bool(row[at]) for at in needed) > len(needed)]
     if not full:
+        # "2020-01-13,1,5" under "date,price" is not two series.
+        cells = split(above[-1], delimiter) if above and delimiter == "," else []
+        if (
+            1 < len(cells) < width
+            and {kind(cell) for cell in cells} == {Kind.TEXT}
+            and above[-1][0] not in "#%"
+        ):
+            raise InputError(
+                f"The header {quoted(above[-1].strip())} has {len(cells)} cells and the rows have {width}: "
+                "name every column, or put quotes round numbers that hold commas."
+            )
         return [""] * width
 
     def merit(place: int) -> tuple[int, ...]:
@@ -151,20 +191,16 @@ def choose_header(above: list[str], shape: Shape, delimiter: str, first_cells: l
 
 
 def _header_cells(line: str, shape: Shape, delimiter: str, first_cells: list[str]) -> list[str]:
-    line = re.sub(r"^[#%]+ *", "", line)
-    row = split(line, delimiter)
     width = len(shape.kinds)
+    if delimiter == SPACES:
+        line = re.sub(r"^[#%]+\s|,(?=\s)", " ", line)
+    row = split(line.removeprefix("# ") if width > 1 else line, delimiter)
     if delimiter == SPACES and len(row) != width:
         wide_apart = re.split(r"\s\s+|\t", line.strip())
         row = wide_apart if len(wide_apart) == width else row
     filled = max(at for at, usual in enumerate(shape.kinds) if usual in _VALUES) + 1
     if not row or len(row) >= filled:
         return row if delimiter != SPACES or filled <= len(row) <= width else []
-    if is_time_name(row[0]) and delimiter == "," and len(row) > 1:
-        raise InputError(
-            f"The header {line.strip()[:60]!r} has {len(row)} cells and the rows have {filled}: name every "
-            "column, or put quotes round numbers that hold commas."
-        )
     # R leaves its row names without a header.
     has_row_names = line.startswith('"') and (counts_on(first_cells) or shape.kinds[0] is not Kind.NUMBER)
     return ["", *row] if has_row_names and len(row) == width - 1 else []

@@ -1,5 +1,6 @@
 """Cells as numbers: decimal marks, signs and units, and what stands for a missing value."""
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -9,17 +10,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from groundswell.compiled import Floats
-from groundswell.files.cells import MINUS, MISSING, SPACERS, Kind, number_pattern
-from groundswell.files.delimited import matches
-from groundswell.files.table import Table
+from groundswell.files.cells import (
+    CURRENCY_CODES,
+    CURRENCY_SIGNS,
+    MINUS,
+    MISSING,
+    SHEET_ERROR,
+    SPACERS,
+    Kind,
+    kind,
+    number_pattern,
+)
+from groundswell.files.table import Options, Table, matches
 
 _NUMBER = {mark: number_pattern(mark) for mark in ".,"}
+_OTHER_MARK = {".": ",", ",": "."}
 _SCALES = {"K": "e3", "M": "e6", "B": "e9"}
 _NINES = [float("9" * whole + "." + "9" * part) for whole in range(2, 10) for part in range(5)]
 # With the fill values of 16-bit integers, GrADS, CMIP and netCDF.
 _CODES = np.array(
-    [*np.negative(_NINES), *_NINES[1:], -9.9, -9.99, -9.999, -32768, -9.99e8, -1e30, 1e20, 9.96921e36]
+    [*np.negative(_NINES), *_NINES, -9.9, -9.99, -9.999, -32768, -9.99e8, -1e30, 1e20, 9.96921e36]
 )
+_MILDEST_CODE = -99
 _LOW_CODE_DEVIATIONS = 3
 
 
@@ -32,7 +44,7 @@ class Numbers:
     values: Floats
     is_damaged: Any
 
-    def take(self, rows: Any = slice(None)) -> tuple[Floats, dict[str, int]]:
+    def take(self, rows: Any) -> tuple[Floats, Counter[str]]:
         """These rows' values, and how often each mark of a missing value stands among them."""
         values = self.values[rows]
         if self.is_damaged[rows].any():
@@ -43,70 +55,67 @@ class Numbers:
             raise self.table.fault(self.position, row, problem)
         gaps = np.flatnonzero(np.isnan(values))
         if not len(gaps):
-            return values, {}
+            return values, Counter()
         marks = self.table.cells(self.position).take(gaps if isinstance(rows, slice) else rows[gaps])
         counts = pc.value_counts(marks.cast(pa.string()).fill_null("")).to_pylist()
-        return values, {count["values"]: count["counts"] for count in counts}
+        return values, Counter({count["values"]: count["counts"] for count in counts})
 
 
-def parse_numbers(table: Table, position: int, missing: list[str], decimal: str | None) -> Numbers:
+def parse_numbers(table: Table, position: int, options: Options) -> Numbers:
     cells = table.cells(position)
-    if pa.types.is_timestamp(cells.type):
-        raise table.fault(position, 0, "which is a time: choose a column of numbers.")
+    if table.kinds[position] in (Kind.DATE, Kind.CLOCK):
+        raise table.fault(position, 0, "which is a time: choose a column= of numbers.")
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
-        values = np.array(cells, dtype=np.float64)
-        is_damaged = np.zeros(len(values), bool)
+        values, is_damaged = np.array(cells, dtype=np.float64), np.zeros(len(cells), bool)
     else:
-        is_mark = np.asarray(pc.is_in(cells, pa.array(["", *missing]))) | _has_no_digit(cells)
-        values, is_damaged = _parse_text(table, position, is_mark, decimal)
-        others = np.flatnonzero(is_mark & ~np.asarray(pc.is_in(cells, pa.array(["", *missing]))))
-        is_damaged[others] = ~_are_marks(cells.take(others))
-    for mark in missing:
+        values, is_damaged = _parse_text(table, position, options)
+    for mark in options.missing:
         with suppress(ValueError):
             values[values == float(mark.replace(",", "."))] = np.nan
     return Numbers(table, position, values, is_damaged | np.isinf(values))
 
 
-def _has_no_digit(cells: Any) -> Any:
-    return ~matches(cells, r"\pN") | matches(cells, "^#DIV")
+def _parse_text(table: Table, position: int, options: Options) -> tuple[Floats, Any]:
+    """The values, and which cells are damaged. A plain column costs one cast and no pattern."""
+    cells = table.cells(position)
+    seen = [cell for cell in table.sample[position] if kind(cell) is Kind.MISSING]
+    cells = pc.if_else(pc.is_in(cells, pa.array(["", *seen, *options.missing])), None, cells)
+    if options.decimal == "." or (options.decimal is None and not table.point_may_group):
+        with suppress(pa.ArrowInvalid):
+            return _floats(cells), np.zeros(len(cells), bool)
+    is_word = matches(cells, rf"^(?:\PN*|{SHEET_ERROR})$")
+    is_damaged = is_word.copy()
+    is_damaged[is_word] = ~_are_marks(cells.filter(is_word))
+    cells = pc.if_else(is_word, None, cells)
+    mark = options.decimal or _decimal_mark(table, position, cells)
+    if not pc.any(pc.match_substring(cells, _OTHER_MARK[mark])).as_py():
+        with suppress(pa.ArrowInvalid):
+            return _floats(pc.replace_substring(cells, mark, ".")), is_damaged
+    is_damaged |= np.asarray(cells.is_valid()) & ~matches(cells, _NUMBER[mark])
+    # 1.5% beside 0.015 may be the same value in another unit.
+    if (is_percent := matches(cells, "%")).any():
+        is_bare = ~is_percent & matches(cells, "[1-9]")
+        is_damaged |= is_bare if is_bare.sum() < is_percent.sum() else is_percent
+    return _undressed(pc.if_else(is_damaged, None, cells), mark), is_damaged
+
+
+def _undressed(cells: Any, mark: str) -> Floats:
+    """Numbers with currencies, thousands marks, or signs in the accountant's way."""
+    digits = cells
+    if matches(cells, rare := rf"{CURRENCY_CODES}|^\D*[A-Z][{CURRENCY_SIGNS}]|[{SPACERS}]").any():
+        digits = pc.replace_substring_regex(cells, rare, "")
+    digits = pc.utf8_trim(digits, f"{CURRENCY_SIGNS}%()*#+{MINUS}")
+    for old, new in {_OTHER_MARK[mark]: "", mark: ".", **_SCALES}.items():
+        digits = pc.replace_substring(digits, old, new)
+    return np.where(matches(cells, rf"^\D*(?:{MINUS}|\()|{MINUS}\D*$"), -1, 1) * _floats(digits)
 
 
 def _are_marks(cells: Any) -> Any:
     """A usual mark, or a publisher's own code: a word that stands more than once."""
-    if not len(cells):
-        return np.zeros(0, bool)
     counts = pc.value_counts(cells)
     recurring = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
     is_code = np.asarray(pc.is_in(cells, recurring)) & ~matches(cells, "(?i)^[-+]?(?:inf|infinity|∞)$")
     return matches(cells, MISSING) | is_code
-
-
-def _parse_text(table: Table, position: int, is_mark: Any, decimal: str | None) -> tuple[Floats, Any]:
-    cells = pc.if_else(is_mark, None, table.cells(position))
-    if decimal != "," and (decimal or not table.point_may_group):
-        with suppress(pa.ArrowInvalid):
-            return _floats(cells), np.zeros(len(cells), bool)
-    cells = cells.fill_null("0")
-    mark = decimal or _decimal_mark(table, position, cells)
-    grouping = "," if mark == "." else "."
-    if not pc.any(pc.match_substring(cells, grouping)).as_py():
-        with suppress(pa.ArrowInvalid):
-            return np.where(is_mark, np.nan, _floats(pc.replace_substring(cells, mark, "."))), np.zeros(
-                len(cells), bool
-            )
-    is_damaged = ~matches(cells, _NUMBER[mark])
-    # 1.5% beside 0.015 is the same value in another unit.
-    is_percent = matches(cells, "%")
-    if is_percent.any():
-        is_bare = ~is_percent & matches(cells, "[1-9]")
-        is_damaged |= is_bare if is_bare.sum() < is_percent.sum() else is_percent
-    digits = pc.replace_substring_regex(
-        pc.if_else(is_damaged | is_mark, None, cells), rf"^[^\d.,]+|[{grouping}{SPACERS}]", ""
-    )
-    digits = pc.replace_substring(pc.replace_substring_regex(digits, r"([KMB])?[^\d]*$", r"\1"), mark, ".")
-    for letter, exponent in _SCALES.items():
-        digits = pc.replace_substring(digits, letter, exponent)
-    return np.where(matches(cells, rf"^\D*(?:{MINUS}|\()|{MINUS}\D*$"), -1, 1) * _floats(digits), is_damaged
 
 
 def _floats(cells: Any) -> Floats:
@@ -115,32 +124,35 @@ def _floats(cells: Any) -> Floats:
 
 def _decimal_mark(table: Table, position: int, cells: Any) -> str:
     """The mark under which more cells are numbers, in this column or else in the others."""
-    point, comma = (matches(cells, _NUMBER[mark]) for mark in ".,")
-    is_open = point & comma & matches(cells, "[.,]")
-    lead = int(point.sum()) - int(comma.sum())
-    if not table.point_may_group and not matches(cells, r"\.\d{3},").any():
-        lead += int((is_open & matches(cells, r"\.")).sum())
+    is_open = matches(cells, r"^\D*[1-9]\d?\d?[.,]\d{3}\D*$")
+    lead = _lead_of_point(cells)
+    if lead <= 0 and not table.point_may_group and not matches(cells, r"\.\d{3},").any():
+        # One stray comma must not turn a column of 1.234 into thousands.
+        lead += int(matches(cells.filter(is_open), r"\.").sum())
     if lead == 0 and is_open.any():
         columns = zip(table.sample, table.kinds, strict=True)
-        others = pa.array(
-            [cell for sample, kind in columns if kind is Kind.NUMBER for cell in sample], pa.string()
+        lead = _lead_of_point(
+            pa.array([cell for some, held in columns if held is Kind.NUMBER for cell in some], pa.string())
         )
-        lead = int(matches(others, _NUMBER["."]).sum()) - int(matches(others, _NUMBER[","]).sum())
         if lead == 0:
             problem = "where the mark may part decimals or thousands: set decimal='.' or decimal=','."
-            raise table.fault(position, np.argmax(is_open), problem)
+            raise table.fault(position, int(is_open.argmax()), problem)
     return "," if lead < 0 else "."
 
 
-def blank_codes(values: Floats) -> tuple[Floats, dict[str, int]]:
+def _lead_of_point(cells: Any) -> int:
+    return int(matches(cells, _NUMBER["."]).sum() - matches(cells, _NUMBER[","]).sum())
+
+
+def blank_codes(values: Floats) -> tuple[Floats, Counter[str]]:
     """Take the usual codes for missing where they lie far outside the other values."""
     found = _codes_at_the_ends(values)
     if not found:
-        return values, {}
+        return values, Counter()
     rest = values[~np.isin(values, found) & ~np.isnan(values)]
     codes = [code for code in found if _is_far(code, rest)]
     counts = {f"{code:.15g}": int(np.count_nonzero(values == code)) for code in codes}
-    return np.where(np.isin(values, codes), np.nan, values), counts
+    return np.where(np.isin(values, codes), np.nan, values), Counter(counts)
 
 
 def _codes_at_the_ends(values: Floats) -> list[float]:
@@ -156,10 +168,13 @@ def _codes_at_the_ends(values: Floats) -> list[float]:
 
 def _is_far(code: float, rest: Floats) -> bool:
     if not len(rest):
-        return code <= -99
+        return code <= _MILDEST_CODE
     low, high = rest.min(), rest.max()
     if code > 0:
         # Prices end in nines too, so a high code must be far by the data's size as well as by their range.
         return bool(code > high + max(high - low, abs(high)))
-    with np.errstate(over="ignore"):
-        return bool((code <= -99 and low >= 0) or code < low - _LOW_CODE_DEVIATIONS * rest.std())
+    if code > _MILDEST_CODE:
+        # So may a day's fall in percent.
+        return bool(code < low - (high - low))
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(low >= 0 or code < low - _LOW_CODE_DEVIATIONS * rest.std())

@@ -38,28 +38,28 @@ def read_series(
     dayfirst: whether 01/02/2024 is in February.
     decimal: "." or ",".
     """
-    return _open(path, column, time, missing, sheet, dayfirst, decimal).one(column)
+    columns = [] if column is None else [column]
+    return _open(path, columns, [], time, missing, sheet, dayfirst, decimal).one()
 
 
 def read_table(
     path: str | PathLike[str],
     *,
     time: Column | Sequence[Column] | None = None,
-    by: Column | None = None,
+    by: Column | Iterable[Column] | None = None,
     columns: Column | Iterable[Column] | None = None,
     missing: Marks | None = None,
     sheet: str | int | None = None,
     dayfirst: bool | None = None,
     decimal: str | None = None,
 ) -> "dict[str, pd.Series | InputError]":
-    """Read many series from one file: each column of numbers, or each group of the column `by`.
+    """Read many series from one file: each column of numbers, or each group of the column or columns `by`.
 
     A series that cannot be read has its InputError for an entry; a fault of the whole file is raised.
     `columns` limits the columns. With `by` it defaults to the evident one, and if it names several,
     the keys are "group column". The other options are those of `read_series`.
     """
-    wanted = _as_list(columns)
-    return _open(path, next(iter(wanted), None), time, missing, sheet, dayfirst, decimal).many(wanted, by)
+    return _open(path, _as_list(columns), _as_list(by), time, missing, sheet, dayfirst, decimal).many()
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -69,14 +69,22 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _open(
-    path: Any, column: Any, time: Any, missing: Any, sheet: Any, dayfirst: bool | None, decimal: str | None
+    path: Any,
+    columns: list[Any],
+    by: list[Any],
+    time: Any,
+    missing: Any,
+    sheet: Any,
+    dayfirst: Any,
+    decimal: Any,
 ) -> "Extraction":
     from groundswell.files.extraction import Extraction
     from groundswell.files.formats import open_table
+    from groundswell.files.table import Options
 
     if decimal is not None:
         check_choice("decimal", decimal, (".", ","))
     if dayfirst not in (None, True, False):
         raise InputError(f"dayfirst={dayfirst!r} must be True or False.")
-    marks = [str(mark).strip() for mark in _as_list(missing)]
-    return Extraction(open_table(path, sheet, column, decimal), time, marks, dayfirst, decimal)
+    options = Options(time, [str(mark).strip() for mark in _as_list(missing)], dayfirst, decimal)
+    return Extraction(open_table(path, sheet, columns, decimal), options, columns, by)

@@ -5,11 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from groundswell.errors import InputError
-from groundswell.files.cells import CLOSING_NAMES, MONTHS, YEAR_NAME, Kind, is_time_name, words
+from groundswell.files.cells import CLOSING_NAMES, DATE_NAME, MONTHS, YEAR_NAME, Kind, is_time_name, words
 from groundswell.files.layout import counts_on
 from groundswell.files.table import SAMPLE_ROWS, Table, find, listed, quoted
 from groundswell.files.times import FIRST_YEAR, LAST_YEAR, from_numbers
@@ -31,15 +29,13 @@ _FINER = {
     "hour": ("minute",),
     "minute": ("second",),
 }
-_CALENDAR = (
-    "|".join(f"(?:{name})" for name in _PART_NAMES.values() if "mm" not in name)
-    + "|month|minute|week(?:day)?"
-)
+_CALENDAR = f"{YEAR_NAME}|quarter|month|week|weekday|day|day of year|doy|hour|minute"
 _LABEL = re.compile(r"(?:.* )?(?:id|flags?|code|cd|qc|status|quality)|index|rownames|station|site(?: no)?")
 _ASIDE = re.compile(rf"{_CALENDAR}|{_LABEL.pattern}|.*\b(?:confidence|uncertainty|unc)\b.*|decimal(?: year)?")
 # Clocks go back in the small hours, and a column of zones then parts the repeated times.
 _LAST_CLOCK_CHANGE_HOUR = 3
-_PARTED_SHARE = 0.9
+_MOST = 0.9
+_PACKED_DAYS = 1e8
 
 
 def time_parts(table: Table, time: Any, reserved: list[int]) -> dict[str, int]:
@@ -71,7 +67,7 @@ def _sampled(table: Table, position: int) -> Any:
 
 def _are_within(table: Table, position: int, low: int, high: int) -> bool:
     values = _sampled(table, position)
-    return len(values) > 0 and np.mean((low <= values) & (values <= high) & (values % 1 == 0)) > _PARTED_SHARE
+    return len(values) > 0 and np.mean((low <= values) & (values <= high) & (values % 1 == 0)) > _MOST
 
 
 def _is_part(table: Table, position: int, part: str) -> bool:
@@ -88,23 +84,43 @@ def _is_part(table: Table, position: int, part: str) -> bool:
 
 
 def _evident_time(table: Table, free: list[int]) -> dict[str, int]:
+    def merit(position: int) -> tuple[bool, bool, int]:
+        # A date of publication is the same in every row.
+        count = len(set(table.sample[position]))
+        return count > 1, position in named, count
+
     if len(table.names) == 1:
         return {}
-    dates = [at for at in free if table.kinds[at] is Kind.DATE]
     named = [at for at in free if is_time_name(table.headers[at]) and table.kinds[at] is not Kind.CLOCK]
     named = [at for at in named if any(re.search(r"\d", cell) for cell in table.sample[at])]
+    dates = [at for at in free if table.kinds[at] is Kind.DATE or (at in named and _holds_dates(table, at))]
     years = [at for at in named if _is_part(table, at, "year")]
-    # A date of publication, the same in every row, is not the time.
-    dates.sort(key=lambda at: len(set(table.sample[at])) == 1)
-    dates += [at for at in named if _holds_dates(table, at)]
+    # "093000" under Time is a clock, though it could pass for more.
+    dates = [at for at in dates if not _is_part(table, at, "clock")] or dates
     if dates:
-        return _with_finer_parts(table, {"time": dates[0]}, free)
+        return _with_finer_parts(table, {"time": max(dates, key=merit)}, free)
     if years and len(parts := _with_finer_parts(table, {"year": years[0]}, free)) > 1:
         return parts
+    named = [at for at in named if at in years or _may_be_time(table, at)]
     if named:
-        return {"time": max(named, key=lambda at: len(set(table.sample[at])))}
-    numeric = [at for at in free if table.kinds[at] is Kind.NUMBER]
-    return _unnamed_time(table, numeric[0]) if numeric and numeric[0] < len(table.names) - 1 else {}
+        return {"time": max(named, key=merit)}
+    numeric = [at for at, kind in enumerate(table.kinds) if kind is Kind.NUMBER]
+    return _unnamed_time(table, numeric[0]) if len(numeric) > 1 and numeric[0] in free else {}
+
+
+def _may_be_time(table: Table, position: int) -> bool:
+    """Under T may stand a temperature, and under Month a cycle: sorting by either would shuffle the rows."""
+    name = words(table.headers[position])
+    if table.kinds[position] is Kind.TEXT or re.search(DATE_NAME, name):
+        return True
+    if re.fullmatch(_CALENDAR, name):
+        return _is_ordered(table, position, share=1)
+    return _is_ordered(table, position) or counts_on(table.sample[position][:5])
+
+
+def _is_ordered(table: Table, position: int, share: float = _MOST) -> bool:
+    steps = np.sign(np.diff(_sampled(table, position)))
+    return steps.any() and abs(steps.sum()) >= share * np.count_nonzero(steps)
 
 
 def _holds_dates(table: Table, position: int) -> bool:
@@ -114,7 +130,7 @@ def _holds_dates(table: Table, position: int) -> bool:
 
 def _with_finer_parts(table: Table, parts: dict[str, int], free: list[int]) -> dict[str, int]:
     if "time" in parts and any(
-        re.search(r":(?!00)|(?<![0:])\d:|[1-9]0:", cell) for cell in table.sample[parts["time"]]
+        re.search(r"[T ](?!00:00)\d\d?:", cell) for cell in table.sample[parts["time"]]
     ):
         return parts
     for part in _FINER.get(list(parts)[-1], ()):
@@ -127,31 +143,22 @@ def _with_finer_parts(table: Table, parts: dict[str, int], free: list[int]) -> d
 def _unnamed_time(table: Table, first: int) -> dict[str, int]:
     """The first column of numbers is the time if it behaves like one."""
     values = _sampled(table, first)
-    steps = np.sign(np.diff(values))
-    if not steps.any() or max(np.mean(steps >= 0), np.mean(steps <= 0)) < _PARTED_SHARE:
+    if not table.headers[first] and _are_within(table, first, FIRST_YEAR, LAST_YEAR):
+        parts = {"year": first}
+        for position, (part, high) in enumerate((("month", 12), ("day", 31), ("hour", 24)), first + 1):
+            so_far = list(zip(*(table.sample[at] for at in parts.values()), strict=True))
+            is_needed = len(set(so_far)) < len(so_far) and position < len(table.names) - 1
+            if not (is_needed and _are_within(table, position, 0, high)):
+                break
+            parts[part] = position
+        if len(parts) > 1:
+            return parts
+    if not _is_ordered(table, first):
         return {}
-    is_even = counts_on(table.sample[first][:SAMPLE_ROWS])
-    if table.headers[first]:
-        is_packed = _holds_dates(table, first) and np.median(values) < 1e8
-        return (
-            {"time": first}
-            if (is_even or is_packed)
-            and len(table.kinds) - table.kinds.count(Kind.TEXT) > 1
-            and Kind.NUMBER in table.kinds[first + 1 :]
-            else {}
-        )
-    if not FIRST_YEAR <= np.median(values) <= LAST_YEAR:
-        if _holds_dates(table, first):
-            return _with_finer_parts(table, {"time": first}, [first + 1])
-        return {"time": first} if is_even and Kind.NUMBER in table.kinds[first + 1 :] else {}
-    parts = {"year": first}
-    for position, (part, high) in enumerate((("month", 12), ("day", 31), ("hour", 24)), first + 1):
-        so_far = list(zip(*(table.sample[at] for at in parts.values()), strict=True))
-        is_needed = len(set(so_far)) < len(so_far) and position < len(table.names) - 1
-        if not (is_needed and _are_within(table, position, 0, high)):
-            break
-        parts[part] = position
-    return parts if len(parts) > 1 else {"time": first}
+    if _holds_dates(table, first) and (not table.headers[first] or values.max() < _PACKED_DAYS):
+        return _with_finer_parts(table, {"time": first}, [first + 1])
+    is_year = not table.headers[first] and FIRST_YEAR <= np.median(values) <= LAST_YEAR
+    return {"time": first} if is_year or counts_on(table.sample[first][:SAMPLE_ROWS]) else {}
 
 
 def grid_columns(table: Table, parts: dict[str, int]) -> list[int]:
@@ -178,22 +185,22 @@ def grid_columns(table: Table, parts: dict[str, int]) -> list[int]:
     return []
 
 
-def value_columns(table: Table, taken: list[int]) -> list[int]:
-    """The columns of numbers that are not named as calendar fields, labels or error bars, if there are any."""
-    numeric = [
-        at for at, kind in enumerate(table.kinds) if kind in (Kind.NUMBER, Kind.MISSING) and at not in taken
-    ]
-    numeric = [at for at in numeric if table.headers[at] or table.kinds[at] is Kind.NUMBER]
-    others = [at for at in numeric if not (is_time_name(table.headers[at]) and _is_ordered(table, at))]
-    return [at for at in others if not _ASIDE.fullmatch(words(table.headers[at]))] or numeric
+def value_columns(table: Table, taken: list[int], wants_one: bool) -> list[int]:
+    """The columns of numbers, less those named as calendar fields, labels or error bars if others remain."""
+    free = [at for at in range(len(table.names)) if at not in taken]
+    numeric = [at for at in free if table.kinds[at] is (Kind.NUMBER)]
+    closing = _closing_prices(table, numeric) if wants_one else []
+    # The sample may miss the values of a sparse column.
+    sparse = [at for at in free if table.kinds[at] is Kind.MISSING and table.headers[at]]
+    if not numeric + sparse:
+        raise InputError(f"The file has no column of numbers besides the time: it has {listed(table.names)}.")
+    times = [at for at in numeric if is_time_name(table.headers[at]) and _is_ordered(table, at)]
+    others = [at for at in numeric if at not in times and not _ASIDE.fullmatch(words(table.headers[at]))]
+    return closing or sorted((others or numeric) + sparse)
 
 
-def _is_ordered(table: Table, position: int) -> bool:
-    return abs(np.sign(np.diff(_sampled(table, position))).sum()) > len(table.sample[position]) / 2
-
-
-def closing_prices(table: Table, positions: list[int]) -> list[int]:
-    names = {at: words(table.headers[at]) for at in positions if table.kinds[at] is Kind.NUMBER}
+def _closing_prices(table: Table, positions: list[int]) -> list[int]:
+    names = {at: words(table.headers[at]) for at in positions}
     patterns = list(CLOSING_NAMES)
     if {"high", "low"} <= set(names.values()):
         patterns += [re.compile("settle"), re.compile("(?:last )?price|last")]
@@ -206,21 +213,20 @@ def is_series(values: Any, times: pd.Index) -> bool:
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     if not low < high or ((low, high) == (0, 1) and not ((values > 0) & (values < 1)).any()):
         return False
-    if high - low == len(values) - 1 and (np.diff(values) == 1).all():
+    if low in (0, 1) and high - low == len(values) - 1 and (np.diff(values) == 1).all():
         return False
     is_dated = isinstance(times, pd.DatetimeIndex) and FIRST_YEAR <= low <= high <= LAST_YEAR
     return not (is_dated and (np.floor(values) == times.year).all())
 
 
-def refuse_long_table(table: Table, times: pd.Index, taken: list[int]) -> None:
+def refuse_long_table(table: Table, times: pd.Index, groups: list[int], taken: list[int]) -> None:
     """Times that repeat because the rows belong to several groups do not make one series."""
     if times.is_unique:
         return
-    repeated = times[times.duplicated()]
-    if (
-        isinstance(times, pd.DatetimeIndex)
-        and repeated.hour.max() <= _LAST_CLOCK_CHANGE_HOUR < times.hour.max()
-    ):
+    keys = pd.DataFrame({"time": times} | ({"group": table.groups(groups)[1]} if groups else {}))
+    repeated = times[keys.duplicated()]
+    is_dated = isinstance(times, pd.DatetimeIndex)
+    if repeated.empty or (is_dated and repeated.hour.max() <= _LAST_CLOCK_CHANGE_HOUR < times.hour.max()):
         return
     others = [at for at in range(len(table.names)) if at not in taken]
     labels = [
@@ -229,19 +235,17 @@ def refuse_long_table(table: Table, times: pd.Index, taken: list[int]) -> None:
     if 3 * len(repeated) > len(times):
         labels += [at for at in others if at not in labels and _are_within(table, at, 0, 2**53)]
     table.load(labels)
-    codes = {at: group_codes(table, at) for at in labels}
-    codes = {at: found for at, found in codes.items() if 1 < len(found[0]) <= 2 * len(times) / 3}
-    keys = pd.DataFrame({"time": times} | {str(at): rows for at, (_, rows) in codes.items()})
-    if codes and keys.duplicated().sum() <= (1 - _PARTED_SHARE) * len(repeated):
-        best = min(codes, key=lambda at: (keys.duplicated(["time", str(at)]).sum(), len(codes[at][0])))
+    # A group has several rows; a column with a new label in nearly every row only counts them.
+    found = {at: pair for at in labels if 3 * len((pair := table.groups([at]))[0]) <= 2 * len(times)}
+    needed, left = [], len(repeated)
+    for position in sorted(found, key=lambda at: (table.kinds[at] is not Kind.TEXT, len(found[at][0]))):
+        keys[position] = found[position][1]
+        if (count := keys.duplicated().sum()) < left:
+            needed, left = [*needed, position], count
+    if left <= (1 - _MOST) * len(repeated):
+        names = [table.names[position] for position in groups + needed]
         raise InputError(
-            f"The times repeat because the file holds a series for each {quoted(table.names[best])} "
-            f"({listed(codes[best][0])}): keep the rows of one, or read them all with by={table.names[best]!r}."
+            f"The times repeat because the file holds a series for each {quoted(table.names[needed[0]])} "
+            f"({listed(found[needed[0]][0])}): keep the rows of one, or read them all with "
+            f"by={names[0] if len(names) == 1 else names!r}."
         )
-
-
-def group_codes(table: Table, position: int) -> tuple[list[str], Any]:
-    """A column's different labels, and which each row holds."""
-    cells = table.cells(position).cast(pa.string()).fill_null("")
-    labels = pc.unique(cells)
-    return labels.to_pylist(), np.asarray(pc.index_in(cells, labels))

@@ -7,6 +7,10 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from groundswell.errors import InputError
 from groundswell.files.cells import Kind, column_kind
 
@@ -14,6 +18,14 @@ from groundswell.files.cells import Kind, column_kind
 SAMPLE_ROWS = 50
 _LISTED_CHOICES = 12
 _QUOTED_CHARACTERS = 60
+
+
+@dataclass(frozen=True)
+class Options:
+    time: Any
+    missing: list[str]
+    dayfirst: bool | None
+    decimal: str | None
 
 
 @dataclass
@@ -36,7 +48,7 @@ class Table:
     def names(self) -> list[str]:
         names: dict[str, None] = {}
         for position, header in enumerate(self.headers, 1):
-            name = header or f"column {position}"
+            name = header.replace("\n", " ") or f"column {position}"
             names[f"{name} ({position})" if name in names else name] = None
         return list(names)
 
@@ -52,10 +64,26 @@ class Table:
         self.load([position])
         return self._parsed[position]
 
+    def text(self, position: int) -> Any:
+        return self.cells(position).cast(pa.string()).fill_null("")
+
+    def groups(self, positions: list[int]) -> tuple[list[str], Any]:
+        return distinct(pc.binary_join_element_wise(*map(self.text, positions), " "))
+
     def fault(self, position: int, row: int, problem: str) -> InputError:
-        cell = quoted(self.cells(position)[int(row)])
+        cell = quoted(self.text(position)[int(row)])
         place = f"{self.line_word.capitalize()} {self.lines[row]}"
         return InputError(f"{place} has {cell} under {quoted(self.names[position])}, {problem}")
+
+
+def matches(cells: Any, pattern: str) -> Any:
+    return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False), dtype=bool)
+
+
+def distinct(cells: Any) -> tuple[list[str], Any]:
+    """The different cells, and which of them each row holds."""
+    different = pc.unique(cells)
+    return different.to_pylist(), np.asarray(pc.index_in(cells, different))
 
 
 def sample_rows(count: int) -> list[int]:
@@ -83,6 +111,6 @@ def quoted(text: object) -> str:
     return repr(text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "...")
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str], show: Callable[[str], str] = quoted) -> str:
     more = len(names) - _LISTED_CHOICES
-    return ", ".join(map(quoted, names[:_LISTED_CHOICES])) + (f" and {more:,} more" if more > 0 else "")
+    return ", ".join(map(show, names[:_LISTED_CHOICES])) + (f" and {more:,} more" if more > 0 else "")

@@ -3,6 +3,7 @@
 import datetime
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,11 @@ import pyarrow.compute as pc
 
 from groundswell.compiled import Floats
 from groundswell.files.cells import CLOCK, DATE_NAME, MONTH, MONTHS, WEEKDAY, Kind, words
-from groundswell.files.delimited import matches
 from groundswell.files.numbers import parse_numbers
-from groundswell.files.table import Table
+from groundswell.files.table import Options, Table, distinct, matches
 
 _TIME = "datetime64[us]"
-_NO_TIME = "which is not a time like the others: correct it, or choose another time= ('none' for row order)."
+NO_TIME = "which is not a time like the others: correct it, or choose another time= ('none' for row order)."
 # Every spelling of a day is first reduced to fields parted by single spaces.
 _SPELLINGS = (
     (f"^{WEEKDAY}", ""),
@@ -55,7 +55,7 @@ _RANGES = {
 }
 
 
-def parse_times(table: Table, parts: dict[str, int], dayfirst: bool | None, decimal: str | None) -> pd.Index:
+def parse_times(table: Table, parts: dict[str, int], options: Options) -> pd.Index:
     """The time of each row. `parts` says which column holds the whole "time", or the "year", "month" and so on."""
     if not parts:
         return pd.RangeIndex(1, len(table.lines) + 1)
@@ -65,17 +65,17 @@ def parse_times(table: Table, parts: dict[str, int], dayfirst: bool | None, deci
         times, zone = _from_fields(fields), None
         first = parts.get("day", first)
     else:
-        times, zone = _whole_times(table, first, dayfirst, decimal)
+        times, zone = _whole_times(table, first, options)
         if times.dtype.kind != "M":
             _require(table, first, np.isfinite(times) & (len(parts) == 1))
             is_whole = (times == np.round(times)).all() and np.abs(times).max() < 2**53
-            is_year = FIRST_YEAR <= times.min() and times.max() <= LAST_YEAR
+            is_year = times.min() >= FIRST_YEAR and times.max() <= LAST_YEAR
             name = table.headers[first] or ("year" if is_year else "time")
             return pd.Index(times.astype(np.int64) if is_whole else times, name=name)
         times = times + _duration(sum(_SECONDS[part] * field for part, field in fields.items()))
     _require(table, first, ~np.isnat(times))
     if "clock" in parts:
-        clocks, zone = _clocks(table.cells(parts["clock"]).cast(pa.string()))
+        clocks, zone = _clocks(table.text(parts["clock"]))
         _require(table, parts["clock"], ~np.isnat(clocks))
         times = times + clocks
     index = pd.DatetimeIndex(times, name=table.headers[first] if len(parts) == 1 else "time")
@@ -84,7 +84,7 @@ def parse_times(table: Table, parts: dict[str, int], dayfirst: bool | None, deci
 
 def _require(table: Table, position: int, is_valid: Any) -> None:
     if not is_valid.all():
-        raise table.fault(position, np.argmin(is_valid), _NO_TIME)
+        raise table.fault(position, np.argmin(is_valid), NO_TIME)
 
 
 def _duration(seconds: Any) -> Any:
@@ -92,13 +92,13 @@ def _duration(seconds: Any) -> Any:
 
 
 def _distinct(cells: Any) -> tuple[pd.Series, Any]:
-    """The different cells in lower case, and which each row holds: days and clock times recur."""
-    distinct = pc.unique(cells)
-    return pd.Series(distinct.to_pylist(), dtype=object).str.lower(), np.asarray(pc.index_in(cells, distinct))
+    """Days and clock times recur, so each is parsed once."""
+    text, rows = distinct(cells)
+    return pd.Series(text, dtype=object).str.lower(), rows
 
 
 def _field(table: Table, part: str, position: int) -> Floats:
-    text, rows = _distinct(table.cells(position).cast(pa.string()).fill_null(""))
+    text, rows = _distinct(table.text(position))
     values = pd.to_numeric(text.str.replace(r"^[mq](?=\d)", "", regex=True), errors="coerce")
     if part == "month":
         values = values.fillna(text.str[:3].map({name: month for month, name in enumerate(MONTHS, 1)}))
@@ -122,7 +122,7 @@ def _from_fields(fields: dict[str, Any]) -> Any:
     return np.where(is_valid, days + _duration(seconds), np.datetime64("NaT", "us"))
 
 
-def _whole_times(table: Table, position: int, dayfirst: bool | None, decimal: str | None) -> tuple[Any, Any]:
+def _whole_times(table: Table, position: int, options: Options) -> tuple[Any, Any]:
     """Times or plain numbers, and the zone to show them in if they are in UTC."""
     cells = table.cells(position)
     if pa.types.is_timestamp(cells.type):
@@ -131,11 +131,11 @@ def _whole_times(table: Table, position: int, dayfirst: bool | None, decimal: st
         re.fullmatch(r"(0\d|1[012])\.(19|20)\d\d", cell) for cell in table.sample[position]
     )
     if table.kinds[position] is Kind.NUMBER and not is_month_and_year:
-        mark = decimal or ("," if any("," in cell for cell in table.sample[position]) else ".")
-        values = parse_numbers(table, position, [], mark).values
+        mark = options.decimal or ("," if any("," in cell for cell in table.sample[position]) else ".")
+        values = parse_numbers(table, position, replace(options, missing=[], decimal=mark)).values
         _require(table, position, np.isfinite(values))
         return from_numbers(values, table.headers[position]), None
-    cells = cells.cast(pa.string()).fill_null("")
+    cells = table.text(position)
     with suppress(pa.ArrowInvalid):
         return np.asarray(cells.cast(pa.timestamp("us"))), None
     # Daily closes are often stamped with the exchange's midnight, which in UTC is another hour or day.
@@ -143,30 +143,52 @@ def _whole_times(table: Table, position: int, dayfirst: bool | None, decimal: st
     if not is_daily:
         with suppress(pa.ArrowInvalid):
             return np.asarray(cells.cast(pa.timestamp("us", "UTC"))), "UTC"
-    pieces = pc.extract_regex(cells, rf"(?is)^(?P<day>.*?)(?:(?:t|,? +)(?P<clock>{CLOCK}))?$")
-    days = _days(table, position, pc.struct_field(pieces, "day"), dayfirst)
-    if is_daily:
+    days, clocks = _split_clock(cells)
+    days = _days(table, position, days, options.dayfirst)
+    if is_daily and not matches(clocks, "^[^0]|^0[^0]").any():
         return days, None
-    clocks, zone = _clocks(pc.struct_field(pieces, "clock"))
+    clocks, zone = _clocks(clocks)
     return days + clocks, zone
+
+
+def _split_clock(cells: Any) -> tuple[Any, Any]:
+    """The text of each day and of its clock time. The day has as many words in every row."""
+    example = cells[max(pc.index(pc.match_substring(cells, ":"), True).as_py(), 0)].as_py()
+    if re.search(r"\dT\d", example):
+        cells = pc.replace_substring(cells, "T", " ", max_replacements=1)
+    count = len(re.sub(r"[T ]\d\d?:.*", "", example).split()) or 1
+    pieces = pc.ascii_split_whitespace(cells, max_splits=count)
+    day, clock = pc.list_slice(pieces, 0, count), pc.list_slice(pieces, count, count + 1)
+    return pc.binary_join(day, " "), pc.binary_join(clock, "")
+
+
+def _unpacked(values: Floats) -> Any:
+    """Dates from YYYYMM, YYYYMMDD and so on down to seconds, or None where too few are dates."""
+    middle = np.median(values)
+    digits = len(f"{middle:.0f}")
+    # Unix time has ten digits too, and a short stretch of it can pass for a date before 1900.
+    first_year = 1900 if digits == 10 else FIRST_YEAR
+    if digits not in (6, 8, 10, 12, 14) or not first_year <= middle // 10 ** (digits - 4) <= LAST_YEAR:
+        return None
+    packed = np.clip(values, 0, 10**digits).astype(np.int64)
+    parts = ("month", "day", "hour", "minute", "second")[: digits // 2 - 2]
+    fields = {part: packed // 100**at % 100 for at, part in enumerate(reversed(parts))}
+    years = packed // 100 ** len(parts)
+    times = _from_fields({"year": years} | fields)
+    times[(packed != values) | (years < first_year)] = np.datetime64("NaT", "us")
+    return times if np.isnat(times).mean() < _DAMAGED_SHARE else None
 
 
 def from_numbers(values: Floats, header: str) -> Any:
     """Dates where the numbers are YYYYMMDD or its like, Unix time or a spreadsheet's days; else themselves."""
     middle = np.median(values)
-    digits = len(f"{middle:.0f}")
-    is_year_dot_month = digits == 4 and np.array_equal(np.unique(np.round(values % 1 * 100, 4)), range(1, 13))
-    packed = np.round(values * 100) if is_year_dot_month else values
-    digits += 2 * is_year_dot_month
-    if digits in (6, 8, 10, 12, 14) and FIRST_YEAR <= np.median(packed) // 10 ** (digits - 4) <= LAST_YEAR:
-        packed = np.clip(packed, 0, 10**digits)
-        parts = ("month", "day", "hour", "minute", "second")[: digits // 2 - 2]
-        fields = {part: packed // 10 ** (digits - 6 - 2 * at) % 100 for at, part in enumerate(parts)}
-        times = _from_fields({"year": packed // 10 ** (digits - 4)} | fields)
-        times[(packed % 1 != 0) | (packed < FIRST_YEAR * 10 ** (digits - 4))] = np.datetime64("NaT", "us")
-        # Unix time has ten digits too, and a short stretch of it can pass for a date before 1800.
-        if np.isnat(times).mean() < _DAMAGED_SHARE and (digits != 10 or middle > 19e8):
-            return times
+    if FIRST_YEAR <= middle <= LAST_YEAR:
+        is_year_dot_month = np.array_equal(
+            np.unique(np.round(values % 1 * 100, 4)), range(1, len(MONTHS) + 1)
+        )
+        return _unpacked(np.round(values * 100)) if is_year_dot_month else values
+    if (times := _unpacked(values)) is not None:
+        return times
     for per_second in (1, 1e3, 1e6, 1e9):
         if _UNIX_SECONDS[0] <= middle / per_second <= _UNIX_SECONDS[1]:
             is_valid = np.abs(values) / per_second <= _UNIX_SECONDS[1]
@@ -185,6 +207,11 @@ def _days(table: Table, position: int, cells: Any, dayfirst: bool | None) -> Any
     for pattern, replacement in _SPELLINGS:
         text = text.str.replace(pattern, replacement, regex=True)
     orders = {None: _DAY_FIRST + _MONTH_FIRST, True: _DAY_FIRST, False: _MONTH_FIRST}[dayfirst]
+    # "Jan 13" and then "Jan 14" are days with no year.
+    if len(text) > 1 and re.fullmatch(rf"({MONTH}) \d\d\1 \d\d", text[0] + text[1]):
+        raise table.fault(
+            position, 0, "which lacks a day or a year: add it, or set time='none' for row order."
+        )
     some = text[:: len(text) // 20 + 1]
     formats = [
         form for form in (*_OTHER_FORMATS, *orders, _YEAR_FIRST) if any(_fits(day, form) for day in some)
@@ -222,7 +249,7 @@ def _is_ordered(days: pd.Series) -> bool:
 
 def _clocks(cells: Any) -> tuple[Any, str | None]:
     """The time since midnight, less any offset from UTC, and "UTC" if there are offsets."""
-    text, rows = _distinct(cells.fill_null(""))
+    text, rows = _distinct(cells)
     if text.str.fullmatch(r"\d+").all():
         longest = text.str.len().max()
         text = (
