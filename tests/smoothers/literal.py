@@ -15,7 +15,7 @@ FACTORS = {
 
 
 def bump(x):
-    return (np.sin(8 * x - 4) + 2 * np.exp(-256 * (x - 0.5) ** 2) + 1) / 3
+    return (np.sin(8 * x - 4) + 2 * np.exp(-256 * (x - 0.5) ** 2) + 0.99989739) / 3.03135557
 
 
 def design_of(kind, n, rng):

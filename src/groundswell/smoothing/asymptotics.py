@@ -16,7 +16,11 @@ from groundswell.kernels import Kernel
 from groundswell.smoothing.criteria import noise_variance, select_bandwidth
 from groundswell.smoothing.local import Design, Smoother, edge_weight
 
-_QUADRATURE_POINTS = 1000
+_QUADRATURE_POINTS, _POINTS_A_BANDWIDTH = 500, 5
+# A local cubic needs about this many times the bandwidth of a local line for the same variance.
+_CUBIC_TO_LINEAR = 1.7
+# A wider window would be cut by an end at most points, where its bias follows another formula.
+_WIDEST_PROBE = 0.3
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,11 @@ def bandwidth_interval(
     level: float = 0.95,
     variance: float | None = None,
 ) -> tuple[float, float]:
-    """Theorem 3.1's interval for the bandwidth with the least error on these very data."""
+    """Theorem 3.1's interval for the bandwidth with the least error on these very data.
+
+    The limit law is applied to log h, as the selected bandwidth is skewed toward small values at any
+    real length. Where the data cannot tell the trend from a line, the interval has no upper end.
+    """
     if smoother.degree > 1:
         raise InputError(
             f"method={smoother.method!r} has no asymptotic interval for its bandwidth: use the bootstrap."
@@ -82,15 +90,29 @@ def bandwidth_interval(
     theory = estimate_asymptotics(design, y, smoother)
     if not (variance > 0 and theory.curvature > 0):
         return 0.0, math.inf
-    margin = NormalDist().inv_cdf(0.5 + level / 2) * theory.gap_deviation(design.n, variance)
-    return max(bandwidth - margin, 0.0), bandwidth + margin
+    z = NormalDist().inv_cdf(0.5 + level / 2)
+    # Both estimate h*, and the smaller gives the more cautious interval.
+    scale = min(bandwidth, theory.best_bandwidth(design.n, variance))
+    shrink = math.exp(-z * theory.gap_deviation(design.n, variance) / scale)
+    high = bandwidth / shrink if shrink > 0 else math.inf
+    if smoother.degree:
+        scores = select_bandwidth(design, y, smoother, "mallows", variance).scores
+        if scores[-1] - scores.min() < z * z * variance / design.n:
+            high = math.inf
+    return bandwidth * shrink, high
 
 
 def estimate_asymptotics(design: Design, y: Floats, smoother: Smoother) -> Asymptotics:
-    """The theory's integrals, with r'' taken from the slopes of a local cubic pilot."""
-    pilot = Smoother("local-cubic", smoother.kernel)
-    h = select_bandwidth(design, y, pilot, "gcv").bandwidth
-    edges = np.linspace(0, 1, max(_QUADRATURE_POINTS, math.ceil(10 / h)) + 1)
-    second_derivative = np.diff(pilot.fit(design, y, h, at=edges, derivative=1)) / np.diff(edges)
-    u = np.ones(len(edges) - 1) if smoother.degree else edge_weight((edges[1:] + edges[:-1]) / 2)
-    return Asymptotics.from_curvature(smoother.kernel, second_derivative, u)
+    """The theory's integrals, with r'' read from the bias of a local linear fit to a local cubic pilot.
+
+    That bias is μ₂ h² r''/2. Differentiating the pilot twice would mostly measure the noise at its ends.
+    """
+    kernel = smoother.kernel
+    cubic, linear = Smoother("local-cubic", kernel), Smoother("local-linear", kernel)
+    pilot_h = select_bandwidth(design, y, cubic, "gcv").bandwidth
+    h = min(pilot_h / _CUBIC_TO_LINEAR, _WIDEST_PROBE)
+    grid = Design(None, max(_QUADRATURE_POINTS, math.ceil(_POINTS_A_BANDWIDTH / h)))
+    pilot = cubic.fit(design, y - y[0], pilot_h, at=grid.points)
+    second_derivative = 2 * (linear.fit(grid, pilot, h) - pilot) / (kernel.variance * h * h)
+    u = np.ones(grid.n) if smoother.degree else edge_weight(grid.points)
+    return Asymptotics.from_curvature(kernel, second_derivative, u)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +27,8 @@ PRIESTLEY_CHAO_RANGE = (0.0025, MARGIN)
 _FAMILY_TRACE, _OTHER_TRACE = 0.1, 0.5
 # However short the series, GCV may use this many degrees of freedom beyond one global polynomial.
 _SHORT_SERIES_FREEDOM = 3
+# Steps of refinement: a little over a half and a third of the scan's. A cubic's score turns faster.
+_STEP, _CUBIC_STEP = 1.19, 1.123
 # Whitening uses at most this many lags, and drops last coefficients smaller than this.
 _WHITENING_LAGS, _NEGLIGIBLE_COEFFICIENT = 50, 1e-3
 
@@ -39,12 +42,21 @@ class _Criterion:
     variance: float = 0.0
     correlation: Floats | None = None
 
-    @property
+    @cached_property
     def most_trace(self) -> float:
         if self.name not in PENALTIES:
             return _OTHER_TRACE
         freedom = self.curve.smoother.degree + 1 + _SHORT_SERIES_FREEDOM if self.name == "gcv" else 0
         return min(max(_FAMILY_TRACE, freedom / self.curve.design.n), _OTHER_TRACE)
+
+    @property
+    def step(self) -> float:
+        return _CUBIC_STEP if self.curve.smoother.degree > 1 else _STEP
+
+    @property
+    def flatness(self) -> float:
+        # A quarter of the price of one degree of freedom.
+        return 0.5 / self.curve.design.n
 
     def inflation(self, h: float) -> float:
         if self.correlation is None:
@@ -73,8 +85,10 @@ class _Criterion:
             return 0.0
         # tr L grows as 1/h, on top of the degrees of freedom that the ends add.
         n, known = self.curve.design.n, self.curve.sums(wider, self.level(wider, False)).trace
-        ends = min((self.curve.smoother.degree + 1) / n, known)
-        trace, inflation = min(ends + (known - ends) * wider / h, 1.0), self.inflation(h)
+        ends = min((self.curve.smoother.degree + 1) / (2 * n), known)
+        if self.most_trace > ends:
+            h = max(h, wider * (known - ends) / (self.most_trace - ends))
+        trace, inflation = ends + (known - ends) * wider / h, self.inflation(h)
         return self.combine(self.curve.least_rss(h, trace, inflation), trace * inflation)
 
 
@@ -113,6 +127,9 @@ def select_on_curve(
         variance = noise_variance(curve.design, curve.y, correlation)
     objective = _Criterion(curve, criterion, variance or 0.0, correlation)
     low, high = search or _default_range(curve.design.n, curve.smoother)
+    if criterion == "cv" and curve.design.x is None:
+        # Any narrower, and an end's window would not determine the polynomial without its own point.
+        low = min(max(low, (curve.smoother.degree + 1.01) / curve.design.n), high)
     return minimise(objective, float(low), float(high), chosen_by_caller=search is not None)
 
 

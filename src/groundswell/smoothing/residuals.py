@@ -19,8 +19,10 @@ _INTERPOLATED = 1 - 1e-6
 _MOST_ISOLATED = 0.1
 # The noise that a fit absorbs, tr(2L - L L'), is at most about this many times tr(L).
 _ABSORBED = 1.26
+# Lines on bins of this many bandwidths have no more bias than the smoother, by degree.
+_BOUND_WIDTH = {1: 0.85, 3: 0.45}
 # Standard deviations allowed for chance in the lower bound on a sum of squares.
-_BOUND_MARGIN = 3.0
+_BOUND_MARGIN = 2.5
 
 
 class Sums(NamedTuple):
@@ -65,6 +67,7 @@ class ResidualCurve:
         level = self.y[0] if smoother.degree else 0.0
         self._fitted = Pyramid(x, self.y - level)
         u = ABSENT if smoother.degree else edge_weight(x)
+        u = u if u.any() else ABSENT  # With every time in the margins, there is nothing else to judge by.
         self.total_weight = float(u.sum()) if len(u) else float(design.n)
         judged = self._fitted.data.y if target is None else target - level
         self._judged = Pyramid(x, judged, u) if len(u) or target is not None else self._fitted
@@ -98,22 +101,23 @@ class ResidualCurve:
     def least_rss(self, h: float, trace: float, inflation: float) -> float:
         """A cheap figure that the RSS at `h` is very unlikely to fall below, given its `trace`.
 
-        Separate lines on bins of h/2 or less follow whatever the smoother can, so their residuals
+        Separate lines on narrow enough bins follow whatever the smoother can, so their residuals
         measure the noise. `inflation` is what the noise's correlation multiplies a trace by.
         """
         if self.smoother.degree == 0:
             return 0.0  # The weight u rules out the rows' lines, and the range of search is short.
-        n, level = self.design.n, self.level(h, refined=False)
+        n, width = self.design.n, h * _BOUND_WIDTH[self.smoother.degree]
+        level = max(round(-math.log2(width)), 0)
         if level <= self._fitted.cheapest:
             nodes = self._fitted[level]
             squares, rank = float(nodes.scatter.sum()), len(nodes.x)
         else:
-            rows = n * h / _SCAN_BINS[self.smoother.degree]
-            squares, rank = self._by_rows[max(round(math.log2(rows)), 0)]
+            # Lines through fewer than four rows leave too little to measure.
+            squares, rank = self._by_rows[min(max(round(math.log2(n * width)), 2), len(self._by_rows) - 1)]
         left = n - rank * inflation
         if left < n / 4:
             return 0.0
-        chance = _BOUND_MARGIN * inflation * math.sqrt(2 * rank * n / left) / n
+        chance = _BOUND_MARGIN * inflation * math.sqrt(rank * n / left) / n
         return squares / left * (1 - _ABSORBED * inflation * trace - chance)
 
     @cached_property

@@ -16,6 +16,8 @@ _LEAST_STEPS = 4
 _STEPS_PAST_BEST = 2
 # A local minimum is refined if it is within this many times its own rise of the best score.
 _CONTENDER = 0.5
+# This near the limit on degrees of freedom, coarse bins cannot tell which side a bandwidth is on.
+_NEAR_LIMIT = 0.98
 # Refinement stops at a step this small in log h, or after this many.
 _TOLERANCE, _MOST_STEPS = 0.004, 8
 
@@ -34,6 +36,14 @@ class Selection:
 
 
 class Objective(Protocol):
+    @property
+    def step(self) -> float:
+        """A ratio of bandwidths small enough not to step over a dip in the score."""
+
+    @property
+    def flatness(self) -> float:
+        """A relative rise in the score that is too small to rule out another dip behind it."""
+
     def level(self, h: float, refined: bool) -> int:
         """The resolution at which to evaluate `h`. Scores are smooth in h at any one level."""
 
@@ -65,7 +75,7 @@ def minimise(objective: Objective, low: float, high: float, chosen_by_caller: bo
             f"criterion to be trusted: raise its upper end to {min(high * freedom, 1.0):.2g} or more."
         )
     scanned = [_Trial(score, -math.log(high), high)]
-    if freedom < 1:
+    if freedom < 1 and low < high:
         low = _scan(objective, scanned, freedom, low)
     curve = {trial.h: trial.score for trial in scanned}
     finalists = []
@@ -92,9 +102,11 @@ def _scan(objective: Objective, scanned: list[_Trial], freedom: float, low: floa
                 break
             continue
         score, used = objective.evaluate(h, objective.level(h, False))
+        if _NEAR_LIMIT < used < 1 / _NEAR_LIMIT:
+            used = objective.evaluate(h, objective.level(h, True))[1]
         if used > 1:
             low = h = _narrowest(objective, h, used, last.h, freedom)
-            score, used = objective.evaluate(h, objective.level(h, False))
+            score, used = objective.evaluate(h, objective.level(h, True))
         if h < last.h:
             last, freedom = _Trial(score, -math.log(h), h), used
             scanned.append(last)
@@ -110,7 +122,7 @@ def _narrowest(objective: Objective, narrow: float, excess: float, wide: float, 
         # Degrees of freedom are nearly linear in 1/h. Aim just inside the limit.
         share = (1 - _TOLERANCE / 2 - used) / (excess - used)
         h = 1 / (1 / wide + share * (1 / narrow - 1 / wide))
-        freedom = objective.evaluate(h, objective.level(h, False))[1]
+        freedom = objective.evaluate(h, objective.level(h, True))[1]
         if freedom > 1:
             narrow, excess = h, freedom
         else:
@@ -132,16 +144,15 @@ def _contenders(scanned: list[_Trial]) -> list[int]:
 
 def _refine(objective: Objective, scanned: list[_Trial], position: int) -> list[_Trial]:
     """Trials on finer bins that close in on the minimum near one point of the scan."""
-    level = objective.level(scanned[position].h, True)
-    first, last = max(position - 1, 0), min(position + 1, len(scanned) - 1)
-    trials = [_trial(objective, trial.h, level) for trial in scanned[first : last + 1]]
-    # On finer bins the minimum may have moved to a neighbour.
-    while first > 0 and min(trials) is trials[0]:
-        first -= 1
-        trials.insert(0, _trial(objective, scanned[first].h, level))
-    while last < len(scanned) - 1 and min(trials) is trials[-1]:
-        last += 1
-        trials.append(_trial(objective, scanned[last].h, level))
+    widest, start, narrowest = scanned[0].h, scanned[position].h, scanned[-1].h
+    level = objective.level(start, True)
+    trials = [_trial(objective, start, level)]
+    # Walk out until the score has clearly risen on both sides, for a flat floor can hide a second dip.
+    step, risen = objective.step, 1 + objective.flatness
+    while trials[-1].h > narrowest and trials[-1].score <= min(trials).score * risen:
+        trials.append(_trial(objective, max(trials[-1].h / step, narrowest), level))
+    while trials[0].h < widest and trials[0].score <= min(trials).score * risen:
+        trials.insert(0, _trial(objective, min(trials[0].h * step, widest), level))
 
     for _ in range(_MOST_STEPS if len(trials) > 1 else 0):
         narrowness = _next_step(trials)

@@ -7,7 +7,7 @@ so, which keeps their rounding error independent of the length of the series.
 
 import numpy as np
 
-from groundswell.compiled import Floats, compiled
+from groundswell.compiled import Floats, compiled, inlined
 
 # Stands for weights that are all one, and for any other array that is not needed.
 ABSENT: Floats = np.empty(0)
@@ -28,7 +28,7 @@ Moments = tuple[float, float, float, float, float, float, float]
 Responses = tuple[float, float, float, float]
 
 
-@compiled
+@inlined
 def solve_moments(
     moments: Moments, responses: Responses, u: float, degree: int, slope: bool, floor: float
 ) -> tuple[float, float, float]:
@@ -90,7 +90,7 @@ def _term_by_term(
     return (m0, m1, m2, m3, m4, m5, m6), (t0, t1, t2, t3), scale
 
 
-@compiled
+@inlined
 def _kernel_coefficients(offset: float, ratio: float, power: int) -> Moments:
     """(1 - (offset + ratio u)²)^power as a polynomial in u."""
     c0, c1, c2 = 1 - offset * offset, -2 * offset * ratio, -ratio * ratio
@@ -100,27 +100,6 @@ def _kernel_coefficients(offset: float, ratio: float, power: int) -> Moments:
         k3, k2 = c0 * k3 + c1 * k2 + c2 * k1, c0 * k2 + c1 * k1 + c2 * k0
         k1, k0 = c0 * k1 + c1 * k0, c0 * k0
     return k0, k1, k2, k3, k4, k5, k6
-
-
-@compiled
-def _weigh(k: Moments, sums: Floats, first: int) -> float:
-    """One kernel sum, from the seven power sums that start at `first`."""
-    near = k[0] * sums[first] + k[1] * sums[first + 1] + k[2] * sums[first + 2] + k[3] * sums[first + 3]
-    return near + k[4] * sums[first + 4] + k[5] * sums[first + 5] + k[6] * sums[first + 6]
-
-
-@compiled
-def _add_powers(sums: Floats, term: float, u: float, response: float, high_orders: bool) -> None:
-    # Loops of a fixed length are unrolled.
-    for k in range(_LOW_ORDERS):
-        sums[k] += term
-        sums[_ORDERS + k] += term * response
-        term *= u
-    if high_orders:
-        for k in range(_LOW_ORDERS, _ORDERS):
-            sums[k] += term
-            sums[_ORDERS + k] += term * response
-            term *= u
 
 
 @compiled
@@ -137,8 +116,25 @@ def _slide(
     leverages: Floats,
     sums: Floats,
 ) -> None:
+    # Numba writes inner functions out in place, and unrolls their loops of fixed length.
+    def add_powers(term: float, u: float, response: float) -> None:
+        for k in range(_LOW_ORDERS):
+            sums[k] += term
+            sums[_ORDERS + k] += term * response
+            term *= u
+        if 2 * (degree + power) >= _LOW_ORDERS:
+            for k in range(_LOW_ORDERS, _ORDERS):
+                sums[k] += term
+                sums[_ORDERS + k] += term * response
+                term *= u
+
+    def weigh(kernel: Moments, first: int) -> float:
+        total = 0.0
+        for k in range(_LOW_ORDERS):
+            total += kernel[k] * sums[first + k]
+        return total
+
     count, weighted = len(x), len(w) > 0
-    high_orders = 2 * (degree + power) >= _LOW_ORDERS
     stretch = _CUBIC_STRETCH * h if degree > 1 else _LINEAR_STRETCH * h
     # The window is x[low:high], and no window up to the point `end` goes past x[reach - 1].
     low = high = reach = i = 0 * count  # A literal zero would compile each callee twice.
@@ -170,18 +166,18 @@ def _slide(
                 low += 1
             else:
                 break
-            _add_powers(sums, term, (x[j] - centre) * scale, y[j] - level, high_orders)
+            add_powers(term, (x[j] - centre) * scale, y[j] - level)
         if passed > _TURNOVER * sums[0]:
             end = -np.inf
             continue
 
         kernel = _kernel_coefficients((centre - point) / h, 1 / (scale * h), power)
-        m0, m1, m2 = _weigh(kernel, sums, 0), _weigh(kernel, sums, 1), _weigh(kernel, sums, 2)
-        t0, t1 = _weigh(kernel, sums, _ORDERS), _weigh(kernel, sums, _ORDERS + 1)
+        m0, m1, m2 = weigh(kernel, 0), weigh(kernel, 1), weigh(kernel, 2)
+        t0, t1 = weigh(kernel, _ORDERS), weigh(kernel, _ORDERS + 1)
         if degree > 1:
-            m3, m4, m5 = _weigh(kernel, sums, 3), _weigh(kernel, sums, 4), _weigh(kernel, sums, 5)
-            m6 = _weigh(kernel, sums, 6)
-            t2, t3 = _weigh(kernel, sums, _ORDERS + 2), _weigh(kernel, sums, _ORDERS + 3)
+            m3, m4, m5 = weigh(kernel, 3), weigh(kernel, 4), weigh(kernel, 5)
+            m6 = weigh(kernel, 6)
+            t2, t3 = weigh(kernel, _ORDERS + 2), weigh(kernel, _ORDERS + 3)
         moments, responses = (m0, m1, m2, m3, m4, m5, m6), (t0, t1, t2, t3)
         u, unit, base = (point - centre) * scale, scale, level
         value, leverage, pivot = solve_moments(
