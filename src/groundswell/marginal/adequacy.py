@@ -3,6 +3,7 @@
 import numpy as np
 
 from groundswell.compiled import Floats
+from groundswell.marginal.estimates import Dynamics
 from groundswell.marginal.mixtures import compress
 from groundswell.marginal.resampling import REPLICATES, simulated_series
 from groundswell.models.fitted import FittedModel
@@ -35,7 +36,7 @@ def discrepancy(fit: FittedModel) -> float:
 
 def adequacy(fit: FittedModel, rng: np.random.Generator) -> tuple[float, float]:
     """The statistic, and its p-value among series simulated from the fit and refitted."""
-    if np.ptp(fit.mean) == 0 and np.ptp(fit.scale) == 0:
+    if Dynamics(fit, slice(None)).is_white:
         # Without states, the model's marginal law is the data's own.
         return 0.0, 1.0
     statistic = discrepancy(fit)

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import betaincinv, ndtr, stdtrit
 
 from groundswell.compiled import Floats
-from groundswell.marginal.shapes import P
 from groundswell.marginal.tables import Table
 from groundswell.marginal.uncertainty import Errors
 
@@ -50,7 +49,7 @@ def density_band(
     margin = -stdtrit(errors.freedom, tail) * np.interp(at, points, root_spreads) * (estimate > 0)
     # However empty a stretch of the line is, the next value may fall in it.
     centre, spread = table.centre_and_spread
-    unseen = -np.log(tail) / (count * (spread + np.abs(at - centre))) * P["unseen"]
+    unseen = -np.log(tail) / (count * (spread + np.abs(at - centre))) / 2
     root = np.sqrt(estimate)
     return np.minimum(np.maximum(root - margin, 0.0) ** 2, estimate), np.maximum(
         (root + margin) ** 2, np.maximum(unseen, estimate)
@@ -81,7 +80,7 @@ def quantile_interval(table: Table, p: float, errors_at: ErrorsAt, level: float)
     effective = p * (1 - p) / max(float(np.sum(errors.rows**2)), 1e-12 * p)
     below, above = effective * p, effective * (1 - p)
     low, high = table.ppf(
-        betaincinv(below + np.array([0.0, P["qa"]]), above + np.array([P["qa"], 0.0]), [tail, 1 - tail])
+        betaincinv(below + np.array([0.0, 0.5]), above + np.array([0.5, 0.0]), [tail, 1 - tail])
     )
     return float(low), float(high)
 
@@ -93,7 +92,7 @@ def lower_mean_interval(table: Table, p: float, errors_at: ErrorsAt, level: floa
     spread = np.linalg.norm(np.trapezoid(errors.rows, points)) / p
     margin = -stdtrit(errors.freedom, (1 - level) / 2) * spread
     estimate = float(table.lower_mean(np.array(p)))
-    depth = P["es"] * (points[-1] - estimate) + margin / 2 + 1e-300
+    depth = 2 * (points[-1] - estimate) + margin / 2 + 1e-300
     return estimate - float(depth * np.expm1(margin / depth)), estimate - float(
         depth * np.expm1(-margin / depth)
     )

@@ -9,6 +9,7 @@ import numpy as np
 from groundswell.compiled import Floats
 from groundswell.marginal.irregular import Sample
 from groundswell.marginal.laws import Law
+from groundswell.marginal.mixtures import Mixture
 from groundswell.marginal.tables import Table, blend
 from groundswell.models.fitted import FittedModel
 
@@ -30,6 +31,14 @@ class Dynamics:
     def scales(self) -> Floats:
         return np.ones(len(self.means)) if self.log_squares else self.fit.scale[self.rows]
 
+    @cached_property
+    def has_volatility(self) -> bool:
+        return bool(self.scales.min() < self.scales.max())
+
+    @property
+    def is_white(self) -> bool:
+        return not (self.has_volatility or self.means.min() < self.means.max())
+
     def sensitivities(self) -> tuple[Floats, Floats]:
         """The derivatives of the means and of the scales, a row for each parameter."""
         of_mean, of_scale = (slopes[:, self.rows] for slopes in self.fit.sensitivities())
@@ -44,14 +53,15 @@ class Part:
 
     law: Law
     values: Floats
-    tabulate: Callable[[], Table]
+    curve: Table | Mixture
+    """The part's density, in the units of the series."""
     dynamics: Dynamics | None = None
     of_logs: bool = False
     """Whether the law and the dynamics describe the logarithm of the series."""
 
     @cached_property
     def table(self) -> Table:
-        return self.tabulate()
+        return self.curve.tabulate() if isinstance(self.curve, Mixture) else self.curve
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,15 +74,19 @@ class Estimate:
     data: Floats
     fit: FittedModel | None = None
     """The model of `data`, whether or not the estimate relies on it."""
-    exact_pdf: Callable[[Floats], Floats] | None = None
-    """The density without the table, where that is more precise and spares building it."""
+
+    @cached_property
+    def bulk(self) -> Table:
+        return blend([part.table for part in self.parts], self.weights)
 
     @cached_property
     def table(self) -> Table:
-        return self.sample.complete(blend([part.table for part in self.parts], self.weights))
+        return self.sample.complete(self.bulk)
 
     def pdf(self, at: Floats) -> Floats:
-        return (self.exact_pdf or self.table.pdf)(at)
+        curve = self.parts[0].curve
+        # The published formula is summed at the points themselves, which spares tabulating it.
+        return (curve if isinstance(curve, Mixture) else self.table).pdf(at)
 
     @property
     def modelled(self) -> Part | None:

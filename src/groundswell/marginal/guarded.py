@@ -9,18 +9,21 @@ import numpy as np
 from groundswell.compiled import Floats
 from groundswell.kernels import Kernel
 from groundswell.marginal.estimates import Dynamics, Estimate, Part
-from groundswell.marginal.grid import Grid
 from groundswell.marginal.irregular import Sample, take_apart
-from groundswell.marginal.logspline import fit_logspline
+from groundswell.marginal.logspline import MISFIT_RANGE, fit_logspline
 from groundswell.marginal.mixtures import Mixture, compress
-from groundswell.marginal.ordinary import MISFIT_RANGE, negligible_tail, ordinary_parts, reserve_half_width
+from groundswell.marginal.ordinary import ordinary_parts, reserve_half_width
 from groundswell.marginal.published import convolution_part
-from groundswell.marginal.shapes import P, closest_start
+from groundswell.marginal.starts import Starts, quartile_grid
 from groundswell.marginal.tables import Table, blend
 from groundswell.models.fitted import FittedModel
 
 Fitter = Callable[[Floats], FittedModel]
+
 _TINY = 1e-300
+_COARSEST_STATES = 0.2
+# The logarithms get a model of their own where the ordinary estimate gives that scale this weight.
+_LOG_WEIGHT = 0.25
 # An average with the ordinary estimate costs little, and steadies tails that a few wild scales dominate.
 _MOST_RELIANCE = 0.9
 _MOST_RELIANCE_ON_VOLATILITY = 0.65
@@ -42,24 +45,21 @@ def guarded_estimate(
     """
     sample = take_apart(fit.data)
     parts, weights = ordinary_parts(sample, kernel)
-    candidates = [_modelled(sample, fit, kernel, bandwidth)]
-    log_fit = None
-    if (
-        fit_logs
-        and not len(sample.atoms)
-        and any(part.of_logs and weight > 0.25 for part, weight in zip(parts, weights, strict=True))
-    ):
+    modelled, evidence = _modelled(sample, fit, kernel, bandwidth)
+    refit_logs = None
+    if fit_logs and sample.is_positive and np.dot(weights, [part.of_logs for part in parts]) > _LOG_WEIGHT:
         log_fit = fit_logs(np.log(fit.data))
-        candidates.append(_modelled(sample, log_fit, kernel, bandwidth, of_logs=True))
-    part = max(candidates, key=lambda candidate: candidate[1])[0]
-    if part and (dynamics := part.dynamics):
+        on_logs, log_evidence = _modelled(sample, log_fit, kernel, bandwidth, of_logs=True)
+        if log_evidence > evidence:
+            modelled, refit_logs = on_logs, log_fit.refit
+    if modelled and (dynamics := modelled.dynamics):
+        most = _MOST_RELIANCE_ON_VOLATILITY if dynamics.has_volatility else _MOST_RELIANCE
         ordinary = blend([part.table for part in parts], weights)
-        most = _MOST_RELIANCE_ON_VOLATILITY if np.ptp(dynamics.scales) else _MOST_RELIANCE
-        reliance = most * _agreement(part.table, ordinary, sample.ordered)
-        parts, weights = [*parts, part], [*(weight * (1 - reliance) for weight in weights), reliance]
-    kept = [(part, weight) for part, weight in zip(parts, weights, strict=True) if weight > 0]
-    repeat = partial(_refitted, fit, kernel, bandwidth, log_fit and log_fit.refit)
-    return Estimate(sample, *zip(*kept, strict=True), repeat, fit.data, fit)
+        reliance = most * _agreement(modelled.table, ordinary, sample.ordered)
+        parts, weights = [*parts, modelled], [*(weight * (1 - reliance) for weight in weights), reliance]
+    kept = tuple(part for part, weight in zip(parts, weights, strict=True) if weight)
+    repeat = partial(_refitted, fit, kernel, bandwidth, refit_logs)
+    return Estimate(sample, kept, tuple(filter(None, weights)), repeat, fit.data, fit)
 
 
 def _refitted(
@@ -72,46 +72,33 @@ def _modelled(
     sample: Sample, fit: FittedModel, kernel: Kernel, bandwidth: str | float | None, *, of_logs: bool = False
 ) -> tuple[Part | None, float]:
     """The model's density and the log evidence for it. White noise adds nothing to the ordinary one."""
+    dynamics = Dynamics(fit, sample.rows)
+    if bandwidth is None and dynamics.is_white:
+        return None, -np.inf
     seen = (
         replace(sample, values=np.log(sample.values), ordered=np.log(sample.ordered)) if of_logs else sample
     )
-    dynamics = Dynamics(fit, sample.rows)
-    means, scales, count = dynamics.means, dynamics.scales, len(seen.values)
-    if bandwidth is None and means.min() == means.max() and scales.min() == scales.max():
-        return None, -np.inf
-    shocks = (seen.values - means) / scales
+    shocks, count = (seen.values - dynamics.means) / dynamics.scales, len(seen.values)
     ordered = np.sort(shocks)
-    law = fit_logspline(ordered, least_degrees=P["least"] * of_logs)
-    evidence = (
-        law.evidence
-        - np.log(scales).sum()
-        - len(fit.params) * np.log(count) / 2
-        - of_logs * seen.values.sum()
-    )
+    law = fit_logspline(ordered, starts=Starts.LIGHT if of_logs else Starts.ANY)
+    evidence = law.evidence - np.log(dynamics.scales).sum() - len(fit.params) * np.log(count) / 2
     if bandwidth is None and law.misfit < MISFIT_RANGE[1]:
-        resolution = law.grid.scale * min(0.2, count**-0.25)
-        mixture = Mixture(compress(means, scales, resolution), law.table)
-        grid = closest_start(seen.ordered)[0]
-        part = Part(law, shocks, partial(_on_grid, mixture, grid), dynamics)
+        resolution = law.grid.scale * min(_COARSEST_STATES, count**-0.25)
+        mixture = Mixture(compress(dynamics.means, dynamics.scales, resolution), law.table)
+        grid = quartile_grid(seen.ordered)
+        part = Part(law, shocks, grid.table(np.log(mixture.pdf(grid.centres) + _TINY)), dynamics)
     else:
-        part = convolution_part(
-            seen, dynamics, bandwidth or reserve_half_width(ordered, kernel, law.misfit), kernel
-        )[0]
+        part = convolution_part(seen, dynamics, bandwidth or reserve_half_width(ordered, kernel, law), kernel)
     if of_logs:
         return replace(
-            part, tabulate=partial(part.table.exponentiated, negligible_tail(sample)), of_logs=True
-        ), evidence
-    if part.table.knots[0] < sample.floor:
-        part = replace(part, tabulate=partial(part.table.between, sample.floor))
-    return part, evidence
-
-
-def _on_grid(mixture: Mixture, grid: Grid) -> Table:
-    return grid.table(np.log(mixture.pdf(grid.centres) + _TINY))
+            part, curve=part.table.exponentiated(count), of_logs=True
+        ), evidence - seen.values.sum()
+    is_under_floor = part.table.knots[0] < sample.floor
+    return replace(part, curve=part.table.between(sample.floor) if is_under_floor else part.table), evidence
 
 
 def _agreement(model: Table, ordinary: Table, ordered: Floats) -> float:
-    """1 where the model follows the data as well as the ordinary estimate does, and 0 where it plainly fails."""
+    """1 where the model follows the data as well as the ordinary estimate does, and 0 where it fails."""
     count, points = len(ordered), ordinary.ppf(_CHECKPOINTS)
     shares = np.array([np.searchsorted(ordered, points) / count, model.cdf(points), _CHECKPOINTS])
     # On these scales a share has the same noise in the tails as in the centre.

@@ -29,7 +29,7 @@ class Influence(NamedTuple):
 
 
 def part_influence(part: Part, at: Floats, cumulative: bool, bounds: Indices) -> Influence:
-    """On the density or the distribution function. Block i covers the times from bounds[i] to bounds[i + 1]."""
+    """On the density or the distribution function. Block i runs from time bounds[i] to bounds[i + 1]."""
     if not part.of_logs:
         return _influence(part, at, cumulative, bounds)
     points = np.where(at > 0, at, 1.0)

@@ -37,11 +37,16 @@ class Sample:
     ordered: Floats
     count: int
     """How many values were observed, in the bulk or not."""
+    lowest: float
     floor: float = -np.inf
     rounding: float = 0.0
     atoms: Floats = field(default_factory=_NONE.copy)
     atom_masses: Floats = field(default_factory=_NONE.copy)
     strays: Floats = field(default_factory=_NONE.copy)
+
+    @property
+    def is_positive(self) -> bool:
+        return self.lowest > 0
 
     def complete(self, bulk: Table) -> Table:
         """The law of all the values, from that of the bulk."""
@@ -58,7 +63,9 @@ def whole(x: Floats) -> Sample:
     """Every observed value as it is, for the estimators that make no corrections."""
     missing = np.isnan(x)
     rows = np.flatnonzero(~missing) if missing.any() else slice(None)
-    return Sample(rows, x[rows], np.sort(x[rows]), len(x[rows]))
+    values = x[rows]
+    ordered = np.sort(values)
+    return Sample(rows, values, ordered, len(values), ordered[0])
 
 
 def take_apart(x: Floats) -> Sample:
@@ -73,18 +80,29 @@ def take_apart(x: Floats) -> Sample:
         or ordered[0] == ordered[-1]
     ):
         raise InputError(
-            f"The series is nearly all ties, in {len(np.unique(values))} distinct values, and has no density: "
-            "count how often each value occurs instead."
+            f"The series is nearly all ties, of {len(np.unique(values))} distinct values, and has no "
+            "density: count how often each value occurs instead."
         )
     ordered, strays = _without_strays(ordered)
     if len(ordered) < sample.count:
         kept = ~np.isin(values, np.concatenate([atoms, strays]))
         rows, values = np.arange(len(x))[rows][kept], values[kept]
-    floor = 0.0 if sample.ordered[0] >= 0 else -np.inf
+    floor = 0.0 if sample.lowest >= 0 else -np.inf
     rounding = _rounding(ordered)
     if rounding:
         values, ordered = _spread_ties(values, ordered, rounding, floor)
-    return Sample(rows, values, ordered, sample.count, floor, rounding, atoms, repeats / sample.count, strays)
+    return Sample(
+        rows,
+        values,
+        ordered,
+        sample.count,
+        sample.lowest,
+        floor,
+        rounding,
+        atoms,
+        repeats / sample.count,
+        strays,
+    )
 
 
 def _levels(ordered: Floats) -> tuple[Floats, NDArray[np.intp]]:

@@ -1,7 +1,7 @@
-"""The default density of a sample: a Student t, reshaped as far as the data support.
+"""The default density of a sample: a Student t or a skewed law, reshaped as far as the data support.
 
-Binned counts are fitted by penalised Poisson regression under priors that run from the plain t, through
-a skewed one, to ever rougher shapes. The fits are averaged by their marginal likelihood.
+Binned counts are fitted by penalised Poisson regression under priors that run from the plain start,
+through a change of skew, to ever rougher shapes. The fits are averaged by their marginal likelihood.
 """
 
 from dataclasses import dataclass
@@ -16,10 +16,21 @@ from groundswell.kernels import KERNELS
 from groundswell.marginal.grid import CENTRES, EDGES, Grid
 from groundswell.marginal.laws import Response
 from groundswell.marginal.mixtures import Indices
-from groundswell.marginal.shapes import P, Prior, Start, closest_start, priors
+from groundswell.marginal.priors import (
+    DETAILED,
+    LOOSE,
+    PEAKED,
+    ROLLING,
+    SKEWED,
+    STEEP,
+    SYMMETRIC,
+    Prior,
+    precisions,
+)
+from groundswell.marginal.starts import Start, Starts, closest_start
 from groundswell.marginal.tables import Table
 
-# Past the data by this many normal scores, a tail keeps the shape of the t.
+# Past the data by this many normal scores, a tail keeps the shape of the start.
 _MARGIN = 1.0
 _MAX_NEWTON_STEPS = 40
 _NEWTON_TOLERANCE = 0.05
@@ -27,6 +38,8 @@ _MAX_LOG_COUNT = 50.0
 _MAX_RUNGS = 10
 # In standard deviations of Pearson's statistic: past this, rougher fits are tried though the last lost.
 _UNEXPLAINED = 2.0
+# Over this range of it, no log-spline will do and a kernel estimate takes over.
+MISFIT_RANGE = (4.0, 8.0)
 
 
 class _Mode(NamedTuple):
@@ -61,7 +74,7 @@ class _Regression:
 
     def maximise(self, prior: Prior, rung: int, guess: Floats) -> _Mode:
         """Newton's method on the posterior, which is concave."""
-        precision = prior.precision(self.size, rung)
+        precision = precisions(prior, self.size, rung)
         design, penalty = self.design(prior, len(precision)), np.diag(precision)
         observed = self.counts @ design
         beta, step, best = np.zeros(len(precision)), np.zeros(len(precision)), -np.inf
@@ -92,20 +105,19 @@ class _Regression:
 
     def modes(self) -> list[_Mode]:
         """Each smooth prior's fit, and each wavy one's up its rungs for as long as that pays."""
-        smooth, wavy = priors()
-        modes: list[_Mode] = []
-        for prior in smooth:
-            modes.append(
-                self.maximise(prior, 0, modes[min(len(modes) - 1, 1)].coefficients if modes else np.zeros(1))
-            )
-        skewed = modes[1]
-        for prior in wavy:
+        symmetric = self.maximise(SYMMETRIC, 0, np.zeros(1))
+        skewed = self.maximise(SKEWED, 0, symmetric.coefficients)
+        modes = [
+            symmetric,
+            skewed,
+            *(self.maximise(prior, 0, skewed.coefficients) for prior in (LOOSE, PEAKED)),
+        ]
+        for prior in (STEEP, ROLLING, DETAILED):
             last, to_beat = skewed, skewed.evidence + prior.log_odds
             for rung in range(_MAX_RUNGS):
                 modes.append(last := self.maximise(prior, rung, last.coefficients))
-                if last.evidence < to_beat and (
-                    prior is not wavy[-1] or self.misfit(last.correction) < _UNEXPLAINED
-                ):
+                has_lost = last.evidence < to_beat
+                if has_lost and (prior is not DETAILED or self.misfit(last.correction) < _UNEXPLAINED):
                     break
                 to_beat = last.evidence
         return modes
@@ -130,6 +142,15 @@ class LogSpline:
         return self._regression.misfit(self._correction)
 
     @property
+    def is_lopsided(self) -> bool:
+        return self._regression.start.is_lopsided
+
+    @property
+    def is_detailed(self) -> bool:
+        """Whether the data have features far narrower than their spread."""
+        return self._best.prior == DETAILED or self.misfit > MISFIT_RANGE[0]
+
+    @property
     def nodes(self) -> Floats:
         return self.grid.centres
 
@@ -140,10 +161,10 @@ class LogSpline:
         return float(KERNELS["biweight"].peak / influence.by_bin[influence.bins[0], 0])
 
     def respond(self, weights: Floats, values: Floats) -> Response:
-        """The response of a fit with waves, since the data might have called for them."""
+        """The response of a fit one rung rougher, which is what the data might have called for."""
         regression, best = self._regression, self._best
-        prior, rung = (best.prior, best.rung) if best.prior.amplitude else (priors()[1][1], 0)
-        precision = prior.precision(regression.size, rung + P["rung"])
+        prior, rung = (best.prior, best.rung) if best.prior.amplitude else (ROLLING, 0)
+        precision = precisions(prior, regression.size, rung + 1)
         design = regression.design(prior, len(precision))
         expected = regression.expected(self._correction)
         curvature = (design.T * expected) @ design + np.diag(precision)
@@ -153,17 +174,15 @@ class LogSpline:
         )
         slopes = np.linalg.solve(curvature, terms.T @ (weights * heights).T)
         bins = np.searchsorted(self.grid.edges[1:-1], values)
-        return Response(
-            regression.size * terms @ slopes, bins, P["bias"] * np.sqrt(precision)[:, None] * slopes
-        )
+        return Response(regression.size * terms @ slopes, bins, np.sqrt(precision)[:, None] * slopes)
 
 
 def fit_logspline(
-    ordered: Floats, floor: float = -np.inf, ceiling: float = np.inf, least_degrees: float = 0.0
+    ordered: Floats, floor: float = -np.inf, ceiling: float = np.inf, starts: Starts = Starts.ANY
 ) -> LogSpline:
     """Fit sorted values, which cannot lie outside `floor` and `ceiling`."""
     count = len(ordered)
-    grid, start = closest_start(ordered, least_degrees)
+    grid, start = closest_start(ordered, starts)
     counts = grid.count(ordered)
     edges = np.clip(EDGES, (floor - grid.centre) / grid.scale, (ceiling - grid.centre) / grid.scale)
     widths = edges[1:] - edges[:-1]
@@ -184,7 +203,13 @@ def fit_logspline(
     table = grid.table(start.log_density + correction[regression.nearest])
     if floor > table.knots[0] or ceiling < table.knots[-1]:
         table = table.between(floor, ceiling)
-    evidence = best.evidence + np.log(total) + counts @ start.log_density - count * np.log(grid.scale)
+    evidence = (
+        start.family.log_odds
+        + best.evidence
+        + np.log(total)
+        + counts @ start.log_density
+        - count * np.log(grid.scale)
+    )
     roughness = weights @ [mode.prior.amplitude > 0 for mode in modes] / total
     return LogSpline(
         table, grid, float(evidence), float(roughness), widths * grid.scale, regression, correction, best

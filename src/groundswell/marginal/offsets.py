@@ -10,7 +10,6 @@ from groundswell.marginal.bands import ErrorsAt, error_points
 from groundswell.marginal.bandwidths import linear_bins
 from groundswell.marginal.estimates import Estimate
 from groundswell.marginal.mixtures import Mixture, States, compress
-from groundswell.marginal.ordinary import negligible_tail
 from groundswell.marginal.tables import Table
 from groundswell.marginal.uncertainty import Errors
 
@@ -47,7 +46,7 @@ class Offset:
 
     @cached_property
     def table(self) -> Table:
-        return self._sum.exponentiated(negligible_tail(self.noise.sample)) if self.exponentiate else self._sum
+        return self._sum.exponentiated(self.noise.sample.count) if self.exponentiate else self._sum
 
     def pdf(self, at: Floats) -> Floats:
         return self.table.pdf(at)

@@ -1,7 +1,6 @@
 """The estimators that make no corrections: the kernel estimate, and Truquet's convolution estimate."""
 
 from functools import partial
-from operator import attrgetter
 
 import numpy as np
 
@@ -27,7 +26,7 @@ def kernel_part(sample: Sample, bandwidth: str | float, kernel: Kernel) -> Part:
     if isinstance(bandwidth, str):
         bandwidth = RULES[bandwidth](sample.ordered) / np.sqrt(kernel.variance)
     law = KernelLaw(sample.ordered, float(bandwidth), kernel)
-    return Part(law, sample.values, partial(attrgetter("table"), law))
+    return Part(law, sample.values, law.table)
 
 
 def kernel_estimate(
@@ -46,9 +45,7 @@ def kernel_estimate(
     )
 
 
-def convolution_part(
-    sample: Sample, dynamics: Dynamics, bandwidth: str | float, kernel: Kernel
-) -> tuple[Part, Mixture]:
+def convolution_part(sample: Sample, dynamics: Dynamics, bandwidth: str | float, kernel: Kernel) -> Part:
     """`bandwidth` names one of RATE_RULES, or is a half-width in the units of the shocks."""
     residuals = sample.values - dynamics.means
     shocks = residuals / dynamics.scales
@@ -62,7 +59,7 @@ def convolution_part(
         law.half_width / _STATES_PER_HALF_WIDTH, law.table.centre_and_spread[1] / _STATES_PER_QUARTILE_RANGE
     )
     mixture = Mixture(compress(dynamics.means, dynamics.scales, resolution), law.table)
-    return Part(law, shocks, mixture.tabulate, dynamics), mixture
+    return Part(law, shocks, mixture, dynamics)
 
 
 def convolution_estimate(
@@ -74,9 +71,9 @@ def convolution_estimate(
     are left out of that.
     """
     sample = whole(2 * np.log(np.where(fit.data == 0, np.nan, np.abs(fit.data))) if log_squares else fit.data)
-    part, mixture = convolution_part(sample, Dynamics(fit, sample.rows, log_squares), bandwidth, kernel)
+    part = convolution_part(sample, Dynamics(fit, sample.rows, log_squares), bandwidth, kernel)
     repeat = partial(_refitted, fit, part.law.half_width, kernel, log_squares)
-    return Estimate(sample, (part,), (1.0,), repeat, fit.data, fit, mixture.pdf)
+    return Estimate(sample, (part,), (1.0,), repeat, fit.data, fit)
 
 
 def _refitted(fit: FittedModel, half_width: float, kernel: Kernel, log_squares: bool, x: Floats) -> Estimate:

@@ -11,6 +11,8 @@ from groundswell.compiled import Floats
 # The exponential stretches a cell; under this width its density stays linear to about 1e-5.
 _LOG_CELL = 0.01
 _MAX_LOG_CELLS = 20_000
+# As a share of the probability of one value.
+_UNSEEN_TAIL = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,8 +132,9 @@ class Table:
         cells[np.searchsorted(knots, values)] = masses
         return Table(knots, smooth.heights * share, cells)
 
-    def exponentiated(self, negligible: float) -> "Table":
-        """The law of exp X, less a `negligible` share of each tail, which could make its mean infinite."""
+    def exponentiated(self, count: int) -> "Table":
+        """The law of exp X, without tails that `count` values say nothing of: its mean could be infinite."""
+        negligible = _UNSEEN_TAIL / count
         low, high = self.ppf(np.array([negligible, 1 - negligible]))
         even = np.linspace(low, high, min(int((high - low) / _LOG_CELL) + 2, _MAX_LOG_CELLS))
         logs = np.union1d(even, self.knots[(self.knots > low) & (self.knots < high)])

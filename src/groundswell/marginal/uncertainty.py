@@ -11,9 +11,10 @@ from groundswell.marginal.estimates import Estimate
 from groundswell.marginal.influence import part_influence
 from groundswell.marginal.longrun import block_bounds, longrun_factor, state_predictors
 from groundswell.marginal.resampling import REPLICATES, resampled_series
-from groundswell.marginal.shapes import P
 
 _NEGLIGIBLE_WEIGHT = 0.015
+# How much of the gap between the estimated and the observed share of values may be bias.
+_DEPARTURE_SHARE = 0.7
 
 
 class Errors(NamedTuple):
@@ -50,11 +51,12 @@ def asymptotic_errors(estimate: Estimate, at: Floats, cumulative: bool = False) 
         else np.zeros((1, len(at)))
     )
     # Where the parts disagree, some of them are biased.
-    disagreement = (
-        P["dis"] * np.sqrt(estimate.weights)[:, None] * (curves - np.array(estimate.weights) @ curves)
-    )
+    disagreement = np.sqrt(estimate.weights)[:, None] * (curves - np.array(estimate.weights) @ curves)
     share = count / sample.count
     noise = np.concatenate([share * noise, _share_error(estimate, at, cumulative)])
+    if cumulative:
+        observed = np.searchsorted(sample.ordered, at) / count
+        biases.append(_DEPARTURE_SHARE * (estimate.bulk.cdf(at) - observed)[None])
     return Errors(noise, share * np.concatenate([*biases, disagreement]), freedom)
 
 
