@@ -102,8 +102,12 @@ def test_no_criterion_collapses_on_a_random_walk(method, criterion):
 @pytest.mark.parametrize("criterion", CRITERIA)
 @pytest.mark.parametrize("n", [3, 5, 12, 30])
 @pytest.mark.parametrize("kind", ["regular", "tied"])
-def test_very_short_series_get_an_answer(method, criterion, n, kind):
+def test_very_short_series_get_an_answer_or_a_reason(method, criterion, n, kind):
     design, y = sample(n, kind)
+    if (criterion, method, kind, n) == ("cv", "local-cubic", "regular", 3):
+        with pytest.raises(InputError, match="more distinct times"):
+            select_bandwidth(design, y, SMOOTHERS[method], criterion)
+        return
     chosen = select_bandwidth(design, y, SMOOTHERS[method], criterion)
     assert np.isfinite(SMOOTHERS[method].fit(design, y, chosen.bandwidth)).all()
 

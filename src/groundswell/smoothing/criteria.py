@@ -133,6 +133,14 @@ def select_on_curve(
     return minimise(objective, float(low), float(high), chosen_by_caller=search is not None)
 
 
+def scores_on_curve(
+    curve: ResidualCurve, criterion: str, bandwidths: list[float], variance: float, correlation: Floats | None
+) -> Floats:
+    """The criterion at the given bandwidths, however little they smooth."""
+    objective = _Criterion(curve, criterion, variance, correlation)
+    return np.array([objective.evaluate(h, curve.level(h, refined=True))[0] for h in bandwidths])
+
+
 def _default_range(n: int, smoother: Smoother) -> tuple[float, float]:
     if smoother.degree:
         # The limit on the trace ends the search sooner, unless the times are tied or clustered.

@@ -84,8 +84,13 @@ def minimise(objective: Objective, low: float, high: float, chosen_by_caller: bo
         curve.update((trial.h, trial.score) for trial in trials)
         finalists.append(min(trials))
     best = min(finalists)
+    if best.score == math.inf:
+        raise InputError(
+            "bandwidth='cv' needs more distinct times, for here some values cannot be predicted from "
+            "the others at any bandwidth: use 'gcv', or a method of lower degree."
+        )
     # Coarser bins can put a neighbour a hair below the refined minimum; the curve leaves those out.
-    tried = sorted(h for h, score in curve.items() if best.score <= score < math.inf) or [best.h]
+    tried = sorted(h for h, score in curve.items() if best.score <= score < math.inf)
     bandwidths, scores = np.array(tried), np.array([curve[h] for h in tried])
     return Selection(best.h, read_only(bandwidths), read_only(scores), best.h in (low, high))
 
