@@ -1,0 +1,80 @@
+"""A trend or its slope at the times that a caller asks for, with its band."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from groundswell.api.results import Band, Seed
+from groundswell.compiled import Floats
+from groundswell.errors import check_choice, check_probability
+from groundswell.series import Observations, read_only
+from groundswell.smoothing.bands import asymptotic_multiple, bootstrap_multiple
+from groundswell.smoothing.curves import Curve
+from groundswell.timeline import Timeline
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A curve, or its slope times `factor`, read at the caller's times."""
+
+    observations: Observations
+    timeline: Timeline
+    curve: Curve
+    derivative: int = 0
+    factor: float = 1.0
+
+    def at(self, x: Floats) -> Floats:
+        return self.factor * self.curve.at(x, self.derivative)
+
+    def edges(self, x: Floats, multiple: float) -> tuple[Floats, Floats, Floats]:
+        """The estimate, and the low and high edges of a band of so many errors."""
+        estimate, reach = self.at(x), multiple * self.factor * self.curve.error(x, self.derivative)
+        return estimate, estimate - reach, estimate + reach
+
+    def usual_edges(self, *, simultaneous: bool) -> tuple[Floats, Floats, Floats]:
+        """The 95% band at every row, in time order."""
+        multiple = asymptotic_multiple(self.curve, self.derivative, 0.95, simultaneous)
+        return self.edges(self.timeline.positions, multiple)
+
+    def band(self, at: Any, level: float, simultaneous: bool, method: str, rng: Seed) -> Band:
+        level, simultaneous = check_probability("level", level), bool(simultaneous)
+        times = None if at is None else self.timeline.parse(at)
+        x = self.timeline.positions if times is None else self.timeline.locate(times)
+        if check_choice("method", method, ("auto", "asymptotic", "bootstrap")) == "bootstrap":
+            multiple = bootstrap_multiple(self.curve, self.derivative, level, simultaneous, np.random.default_rng(rng))
+        else:
+            method, multiple = "asymptotic", asymptotic_multiple(self.curve, self.derivative, level, simultaneous)
+        edges = self.edges(x, multiple)
+        if times is None:
+            estimate, low, high = map(self.observations.restore, edges, ("estimate", "low", "high"))
+            return Band(self._own_times(), estimate, low, high, level, simultaneous, method)
+        estimate, low, high = (shaped_like(at, times, column) for column in edges)
+        return Band(times, estimate, low, high, level, simultaneous, method)
+
+    def _own_times(self) -> Any:
+        """In the caller's rows."""
+        time, order = self.observations.time, self.observations.order
+        if time is None:
+            return np.arange(self.timeline.length)
+        return time if order is None else time[np.argsort(order)]
+
+
+def shaped_like(at: Any, times: Any, values: Floats) -> Any:
+    """A number for one time, a Series for dates, and an array for numbers."""
+    if not np.ndim(at):
+        return float(values[0])
+    if isinstance(times, np.ndarray):
+        return read_only(values)
+    import pandas as pd
+
+    return pd.Series(values, index=at if isinstance(at, pd.PeriodIndex) else times)
+
+
+def plain_time(time: Any) -> Any:
+    """A time as JSON can hold it."""
+    return time.isoformat() if hasattr(time, "isoformat") else time
+
+
+def spoken_time(time: Any) -> str:
+    return f"{time:.10g}" if isinstance(time, float) else str(time).removesuffix(" 00:00:00")
