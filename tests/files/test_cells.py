@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from groundswell.errors import InputError
-from groundswell.files import describe_source
+from groundswell.files import describe_source, read_series
 
 NAN = np.nan
 
@@ -84,8 +84,6 @@ def test_missing_names_marks_and_codes_and_the_source_reports_them(read):
 
 @given(st.lists(st.floats(-1e300, 1e300), min_size=2, max_size=30), st.sampled_from(".,"), st.randoms())
 def test_floats_return_exactly_whatever_the_order_of_rows(tmp_path_factory, values, mark, random):
-    from groundswell.files import read_series
-
     header, *lines = dated([f"{value:.17e}".replace(".", mark) for value in values]).splitlines()
     random.shuffle(lines)
     path = tmp_path_factory.mktemp("floats") / "data.csv"
@@ -129,6 +127,10 @@ def test_dates(read, form, clock):
                 "10.2019|01.2020",
             )
         ),
+        (["2020年1月15日", "2020年1月16日"], ["2020-01-15", "2020-01-16"]),
+        (["March 2nd, 2020", "March 3rd, 2020"], ["2020-03-02", "2020-03-03"]),
+        (["20200101 170000", "20200101 170100"], ["2020-01-01 17:00", "2020-01-01 17:01"]),
+        (["13.01.2020 01:00 - 13.01.2020 02:00"], ["2020-01-13 01:00"]),
         (["2020-W01", "2020-W02"], ["2019-12-30", "2020-01-06"]),
         (["02 Jan 65", "03 Sept 99", "04 Jan 05"], ["1965-01-02", "1999-09-03", "2005-01-04"]),
         (["1659-01-01", "1659-01-02"], ["1659-01-01", "1659-01-02"]),
@@ -197,6 +199,14 @@ def test_an_open_order_of_day_and_month_is_asked_for(read):
 def test_a_time_unlike_the_others_is_refused(read, cells):
     with pytest.raises(InputError, match=f"Line {len(cells) + 1} has '{cells[-1]}'"):
         read(timed(cells))
+
+
+@pytest.mark.parametrize(
+    "cells", [["Jan 13", "Jan 14"], ["Tue Jan 14 10:00:00 2020", "Mon Jan 13 10:00:00 2020"]]
+)
+def test_times_that_cannot_be_read_do_not_leave_the_rows_in_file_order(read, cells):
+    with pytest.raises(InputError, match="'none' for row order"):
+        read(timed(cells, "when").replace(";", ","))
 
 
 def test_time_none_keeps_the_order_of_the_rows(read):

@@ -118,6 +118,20 @@ LAYOUTS = {
         "M,AT",
         MONTHS,
     ),
+    "years across, with codes": (
+        "Country,2017 [YR2017],2018 [YR2018],2019 [YR2019],2020 [YR2020]\nChad,..,1.5,-2.25,30\n",
+        "Chad",
+        YEARS,
+    ),
+    "names in a comment, with commas": (
+        "% Land\n% Year, Month, x\n" + rows(" 2020  {t}  {v}", ROWS),
+        "x",
+        MONTHS,
+    ),
+    "one column with a dash for its unit": ("x\n-\n" + COLUMN, "x", ROWS),
+    "a cycle of months is not the time": ("month,x\n" + rows("{t},{v}", [11, 12, 1]), "x", ROWS),
+    "rain in mm": ("year,mm\n" + rows("{t},{v}", YEARS), "mm", YEARS),
+    "a group named Total": ("sex,year,x\n" + rows("Total,{t},{v}", YEARS), "x", YEARS),
     "one column": ("x\n" + COLUMN, "x", ROWS),
     "one column and no header": (COLUMN, "column 1", ROWS),
     "one column under a title": ("Daily returns, 2020\n\nx\n" + COLUMN, "x", ROWS),
@@ -148,6 +162,8 @@ DAMAGE = {
     "first date": (LONG.replace("2020-01-10", "2020-O1-10"), "Line 2 has '2020-O1-10'"),
     "first date lost": (LONG.replace("2020-01-10", ""), "Line 2 has ''"),
     "last date": (LONG.replace("2020-01-29", "2020-O1-29"), "Line 21 has '2020-O1-29'"),
+    "first row run together": (LONG.replace("10,10.5", "1010.5"), "Line 2, .*3 cells"),
+    "last row split": (LONG.replace("01-29", "01,-29"), "Line 21"),
     "first value": (LONG.replace("10.5", "about 10.5"), "Line 2 has 'about 10.5'"),
     "letter for a digit": (LONG.replace("15.5", "l5.5"), "Line 7 has 'l5.5' under 'x'"),
     "word": (LONG.replace("15.5", "oops"), "Line 7 has 'oops'.*missing="),
@@ -173,6 +189,11 @@ def test_damage_in_a_lone_column(read, row):
     cells[row] = "about 1.25"
     with pytest.raises(InputError, match=f"Line {row + 2} has 'about 1.25'"):
         read("x\n" + "\n".join(cells))
+
+
+def test_a_first_value_in_wide_digits_is_not_taken_for_the_header(read):
+    with pytest.raises(InputError, match="Line 2"):
+        read("x\n\uff11\uff0e\uff15\n" + COLUMN)
 
 
 @pytest.mark.parametrize("mark", ["NaN", "n/a", "#DIV/0!", '""'])

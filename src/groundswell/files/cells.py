@@ -55,7 +55,7 @@ _PATTERNS = {
     Kind.CLOCK: re.compile(rf"(?i){CLOCK}$"),
     Kind.NUMBER: re.compile(rf"{number_pattern('.')}|{number_pattern(',')}|(?i:[-+]?inf(?:inity)?)$"),
 }
-_SAME_DIGITS = str.maketrans("23456789", "11111111")
+_SAME_DIGITS = str.maketrans("23456789０１２３４５６７８９．－", "11111111" + "0111111111.-")  # noqa: RUF001
 _LONGEST_VALUE = 80
 
 

@@ -15,7 +15,15 @@ from pyarrow import csv as arrow_csv
 
 from groundswell.errors import InputError
 from groundswell.files.cells import SHEET_ERROR, Kind, kind
-from groundswell.files.layout import SPACES, Shape, choose_delimiter, choose_header, periods_across, split
+from groundswell.files.layout import (
+    SPACES,
+    Shape,
+    choose_delimiter,
+    choose_header,
+    is_miscut,
+    periods_across,
+    split,
+)
 from groundswell.files.table import SAMPLE_ROWS, Table, matches, quoted, sample_rows
 from groundswell.series import MAX_LENGTH
 
@@ -46,8 +54,9 @@ def read_delimited(data: bytes, decimal: str | None, line_word: str = "line", de
         raise NoTableError
     body = _Body(lines, numbers, rows, delimiter, shape, line_word)
     for place, row in enumerate(split_sample[:SAMPLE_ROWS]):
-        if periods := periods_across(row):
-            table = _turned([body.cells(line) for line in rows[place:]], periods, decimal)
+        header = [re.sub(r" \[.*\]$", "", cell) for cell in row]
+        if periods := periods_across(header):
+            table = _turned(header, [body.cells(line) for line in rows[place + 1 :]], periods, decimal)
             table.source["lines_above"] = int(numbers[rows[place]]) - 1
             return table
         if shape.holds(row):
@@ -73,7 +82,7 @@ def _lines(data: bytes) -> tuple[Any, Any]:
     is_start = np.ones(len(starts), bool)
     odd = np.flatnonzero(np.asarray(pc.count_substring(lines, '"')) % 2) if b'"' in data else np.arange(0)
     for place in np.flatnonzero(matches(lines.take(odd), r'^(?:[^#].*[,;\t|])?"(?:[^"]|"")*$')):
-        first, last = odd[place], odd[min(place + 1, len(odd) - 1)]
+        first, last = odd[place], odd[place : place + 2][-1]
         if is_start[first]:
             inside = data[starts[first + 1] : starts[last + 1]].decode().partition('"')[0]
             if first == last or _holds_rows(inside):
@@ -85,7 +94,9 @@ def _lines(data: bytes) -> tuple[Any, Any]:
 def _filled_lines(lines: Any) -> Any:
     """The places of the lines that are neither blank nor comments."""
     _, starts, data = lines.buffers()
-    first = np.frombuffer(data, np.uint8)[np.frombuffer(starts, np.int64)[: len(lines)]]
+    text, starts = np.frombuffer(data, np.uint8), np.frombuffer(starts, np.int64)[: len(lines)]
+    # Most lines open with a number, and need no pattern.
+    first = text[starts + (text[starts] == ord("-"))]
     is_filled = (first >= ord("0")) & (first <= ord("9"))
     others = lines.filter(~is_filled)
     is_filled[~is_filled] = ~matches(others, f"{_BLANK}|{_COMMENT}") | matches(
@@ -99,9 +110,9 @@ def _holds_rows(text: str) -> bool:
     return any(kind(cell.strip()) in (Kind.DATE, Kind.NUMBER) for cell in cells)
 
 
-def _turned(rows: list[list[str]], periods: range, decimal: str | None) -> Table:
+def _turned(header: list[str], rows: list[list[str]], periods: range, decimal: str | None) -> Table:
     """A table whose times run across, turned so that they run down."""
-    header, *rows = (row for row in rows if len(row) > periods.start)
+    rows = [row for row in rows if len(row) > periods.start and any(row[1:])]
     labels = [row[: periods.start] for row in rows]
     distinct = (cells for cells in zip(*labels, strict=True) if len(set(cells)) == len(rows))
     names = next(distinct, [" ".join(cells) for cells in labels])
@@ -164,7 +175,8 @@ class _Body:
             raise NoTableError
         while count and abs(rows[count] - rows[count - 1]) == 1:
             beyond = [] if not is_top else self.cells(rows[count - 2]) if count > 1 else None
-            if not self.shape.nearly_holds(self.cells(rows[count - 1]), beyond):
+            row, neighbour = self.cells(rows[count - 1]), self.cells(rows[count])
+            if not (self.shape.nearly_holds(row, beyond) or is_miscut(row, neighbour)):
                 break
             count -= 1
         return count
@@ -197,7 +209,7 @@ class _Body:
             ragged.append(row.number - 1)
             return "skip"
 
-        parsed = arrow_csv.read_csv(
+        batches = arrow_csv.open_csv(
             pa.BufferReader(self._bytes()),
             # Arrow numbers the ragged rows only when it runs on one thread.
             arrow_csv.ReadOptions(
@@ -214,11 +226,16 @@ class _Body:
                 include_missing_columns=True,
             ),
         )
-        if len(parsed) + len(ragged) != len(self.rows):
+        trimmed = [
+            [pc.utf8_trim(cells.fill_null(""), ' \t"\xa0') for cells in batch.columns] for batch in batches
+        ]
+        columns = [
+            pa.chunked_array([batch[at] for batch in trimmed], pa.string()) for at in range(len(names))
+        ]
+        if len(columns[0]) + len(ragged) != len(self.rows):
             raise InputError(
                 "The file's quotation marks do not pair up, so its rows run together: repair them."
             )
-        columns = [pc.utf8_trim(cells.fill_null(""), ' \t"\xa0') for cells in parsed.columns]
         if not ragged:
             return columns
         mended = self._mend(ragged)

@@ -92,7 +92,8 @@ class Extraction:
         choices = listed([table.names[at] for at in positions])
         if not any(table.headers):
             choices = listed([f"{at + 1} (starts {table.sample[at][0]})" for at in positions], show=str)
-            choices += ", or set decimal=',' if each line is one number" * (len(table.names) == 2)
+            if len(table.names) == 2 and all(cell.isdigit() for cell in table.sample[1]):
+                choices += ", or set decimal=',' if each line is one number"
         raise InputError(f"The file holds several series: choose column= from {choices}.")
 
     def _series(self, position: int, rows: Any = _ALL_ROWS, group: str | None = None) -> pd.Series:
@@ -129,7 +130,7 @@ class Extraction:
             )
         columns, marks = zip(*(self._numbers(position).take(rows) for position in self.grid), strict=True)
         starts = (years.to_numpy(np.int64) - 1970).astype("datetime64[Y]")
-        months = starts[:, None] + np.arange(0, len(MONTHS), len(MONTHS) // len(self.grid), "timedelta64[M]")
+        months = starts[:, None] + np.arange(0, len(MONTHS), len(MONTHS) // len(self.grid)).astype("m8[M]")
         values = np.column_stack(columns)
         if _order(years) == "descending":
             months, values = months[:, ::-1], values[:, ::-1]

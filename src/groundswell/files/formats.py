@@ -114,7 +114,7 @@ def _unpack(data: bytes, may_nest: bool = True) -> tuple[bytes, bool]:
 def _as_utf8(data: bytes) -> bytes:
     import chardet
 
-    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=_BLOCK)["encoding"]
     if encoding is None:
         raise InputError("The file is not text, a workbook or Parquet: export it as one of these.")
     return data.decode(encoding, errors="replace").encode()

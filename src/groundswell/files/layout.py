@@ -14,10 +14,10 @@ SPACES = " "
 ONE_COLUMN = "\x1f"
 _VALUES = (Kind.DATE, Kind.CLOCK, Kind.NUMBER)
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt|average|mean)\b")
-_UNITS = re.compile(r"(?i)[(\[].*[)\]]|[%°].*|units?|percent|usd|eur|kg|[ckm]?m|\d+[sdn]")
+_UNITS = re.compile(r"(?i)[(\[].*[)\]]|[%°].*|-|units?|percent|usd|eur|kg|[ckm]?m|\d+[sdn]")
 _DAMAGED_NUMBER = re.compile(r"(?:\S+ )?\S?\d*[.,]\d\S*(?: \S+)?|-?\d\S*\d")
 _FEWEST_PERIODS_ACROSS = 4
-# Spaces also part the words of a note, so they must do clearly better than another delimiter.
+# Spaces must do clearly better than another delimiter.
 _SPACES_DISCOUNT = 0.8
 _MOST_TOTALS = 2
 
@@ -35,12 +35,18 @@ def choose_delimiter(lines: list[str], decimal: str | None) -> str:
 
     def understood(delimiter: str) -> float:
         rows = [split(line, delimiter) for line in lines if delimiter in line + SPACES + ONE_COLUMN]
-        rows = [row for row in rows if len(row) > 1 or delimiter == ONE_COLUMN]
-        cells = "".join(cell for row in rows for cell in row if kind(cell) in _VALUES)
-        return sum(map(cells.count, "0123456789")) * (_SPACES_DISCOUNT if delimiter == SPACES else 1)
+        cells = [cell for row in rows if len(row) > 1 or delimiter == ONE_COLUMN for cell in row]
+        digits = _count_digits("".join(cell for cell in cells if kind(cell) in _VALUES))
+        if delimiter != SPACES:
+            return digits
+        # Spaces also part the words of a date or a note, and then leave the true delimiter inside a cell.
+        uncut = sum(kind(cell) is Kind.TEXT and re.search(r"[;,|]\S", cell) is not None for cell in cells)
+        return digits * _SPACES_DISCOUNT if 2 * uncut < len(rows) else min(digits, 1)
 
     scores = {delimiter: understood(delimiter) for delimiter in ("\t", ";", "|", ",", SPACES, ONE_COLUMN)}
     best = max(scores, key=scores.__getitem__)
+    if best == SPACES and scores[","] and all("," in line for line in lines) and " " not in lines[0].strip():
+        return ","
     if best not in (",", SPACES, ONE_COLUMN) or scores[ONE_COLUMN] < scores[best] / 2:
         return best
     # "1,5" is one number or two. It is two under a header of two cells, or where the first counts on.
@@ -124,12 +130,25 @@ class Shape:
             return False
         cell = row[self.anchor]
         if kind(cell) is Kind.MISSING and self.kinds[self.anchor] is Kind.NUMBER:
+            if row == ["-"] and beyond and kind(beyond[0]) is Kind.TEXT:
+                return False  # The unit of a pure number, under its header.
             return bool(cell) or (beyond is not None and not (beyond == [] and self.is_timed))
         if not cell:
             return Kind.NUMBER in others and any(map(is_time_name, beyond or []))
         if not others:
             return beyond is not None and _DAMAGED_NUMBER.fullmatch(cell) is not None
         return Kind.NUMBER in others and re.search(r"\d", cell) is not None
+
+
+def is_miscut(row: list[str], neighbour: list[str]) -> bool:
+    """Whether a row has the digits of its neighbour and no words, but has lost or gained a delimiter."""
+    text = "".join(row)
+    has_digits = _count_digits(text) >= _count_digits("".join(neighbour)) - 1
+    return len(row) != len(neighbour) and has_digits and not any(map(str.isalpha, text))
+
+
+def _count_digits(text: str) -> int:
+    return sum(map(text.count, "0123456789"))
 
 
 def periods_across(row: list[str]) -> range:
@@ -171,6 +190,7 @@ def choose_header(above: list[str], shape: Shape, delimiter: str, first_cells: l
         return (
             not any(row[width:]) or is_time_name(row[shape.anchor]),
             not all(_UNITS.fullmatch(cell) for cell in row if cell),
+            kind(row[needed[0]]) is not Kind.DATE,
             any(CLOSING_NAMES[-1].fullmatch(words(cell)) for cell in row) and width > 1,
             is_time_name(row[shape.anchor]),
             is_labelled,

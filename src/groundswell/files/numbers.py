@@ -21,7 +21,7 @@ from groundswell.files.cells import (
     kind,
     number_pattern,
 )
-from groundswell.files.table import Options, Table, matches
+from groundswell.files.table import Options, Table, matches, sample_rows
 
 _NUMBER = {mark: number_pattern(mark) for mark in ".,"}
 _OTHER_MARK = {".": ",", ",": "."}
@@ -78,7 +78,7 @@ def parse_numbers(table: Table, position: int, options: Options) -> Numbers:
 def _parse_text(table: Table, position: int, options: Options) -> tuple[Floats, Any]:
     """The values, and which cells are damaged. A plain column costs one cast and no pattern."""
     cells = table.cells(position)
-    seen = [cell for cell in table.sample[position] if kind(cell) is Kind.MISSING]
+    seen = [cell for cell in table.sample[position] if not cell[-1:].isdigit() and kind(cell) is Kind.MISSING]
     cells = pc.if_else(pc.is_in(cells, pa.array(["", *seen, *options.missing])), None, cells)
     if options.decimal == "." or (options.decimal is None and not table.point_may_group):
         with suppress(pa.ArrowInvalid):
@@ -123,20 +123,21 @@ def _floats(cells: Any) -> Floats:
 
 
 def _decimal_mark(table: Table, position: int, cells: Any) -> str:
-    """The mark under which more cells are numbers, in this column or else in the others."""
-    is_open = matches(cells, r"^\D*[1-9]\d?\d?[.,]\d{3}\D*$")
-    lead = _lead_of_point(cells)
-    if lead <= 0 and not table.point_may_group and not matches(cells, r"\.\d{3},").any():
-        # One stray comma must not turn a column of 1.234 into thousands.
-        lead += int(matches(cells.filter(is_open), r"\.").sum())
+    """The mark under which more cells are numbers: in a sample, the whole column, or else the others."""
+    for some in (cells.take(sample_rows(len(cells))), cells):
+        is_open = matches(some, r"^\D*[1-9]\d?\d?[.,]\d{3}\D*$")
+        lead = _lead_of_point(some)
+        if lead <= 0 and not table.point_may_group and not matches(some, r"\.\d{3},").any():
+            # One stray comma must not turn a column of 1.234 into thousands.
+            lead += int(matches(some.filter(is_open), r"\.").sum())
+        if lead:
+            return "," if lead < 0 else "."
+    columns = zip(table.sample, table.kinds, strict=True)
+    others = [cell for some, held in columns if held is Kind.NUMBER for cell in some]
+    lead = _lead_of_point(pa.array(others, pa.string()))
     if lead == 0 and is_open.any():
-        columns = zip(table.sample, table.kinds, strict=True)
-        lead = _lead_of_point(
-            pa.array([cell for some, held in columns if held is Kind.NUMBER for cell in some], pa.string())
-        )
-        if lead == 0:
-            problem = "where the mark may part decimals or thousands: set decimal='.' or decimal=','."
-            raise table.fault(position, int(is_open.argmax()), problem)
+        problem = "where the mark may part decimals or thousands: set decimal='.' or decimal=','."
+        raise table.fault(position, is_open.argmax(), problem)
     return "," if lead < 0 else "."
 
 

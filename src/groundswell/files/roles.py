@@ -10,7 +10,7 @@ from groundswell.errors import InputError
 from groundswell.files.cells import CLOSING_NAMES, DATE_NAME, MONTHS, YEAR_NAME, Kind, is_time_name, words
 from groundswell.files.layout import counts_on
 from groundswell.files.table import SAMPLE_ROWS, Table, find, listed, quoted
-from groundswell.files.times import FIRST_YEAR, LAST_YEAR, from_numbers
+from groundswell.files.times import FIRST_YEAR, LAST_YEAR, RANGES, from_numbers
 
 _PART_NAMES = {
     "year": YEAR_NAME,
@@ -22,6 +22,7 @@ _PART_NAMES = {
     "minute": "minute|min|mn|mm",
     "second": "second|sec|ss",
 }
+_PART_CODES = {"month": r"M\d\d", "quarter": r"Q0?\d"}
 _FINER = {
     "year": ("month", "day of year", "quarter"),
     "month": ("day",),
@@ -34,6 +35,7 @@ _LABEL = re.compile(r"(?:.* )?(?:id|flags?|code|cd|qc|status|quality)|index|rown
 _ASIDE = re.compile(rf"{_CALENDAR}|{_LABEL.pattern}|.*\b(?:confidence|uncertainty|unc)\b.*|decimal(?: year)?")
 # Clocks go back in the small hours, and a column of zones then parts the repeated times.
 _LAST_CLOCK_CHANGE_HOUR = 3
+_DATE_LIKE = re.compile(r"(?=.*\d\D+\d)(?:.*[ ,./-])?(?:19|20)\d\d(?:\d{4})?(?!\d)")
 _MOST = 0.9
 _PACKED_DAYS = 1e8
 
@@ -71,16 +73,22 @@ def _are_within(table: Table, position: int, low: int, high: int) -> bool:
 
 
 def _is_part(table: Table, position: int, part: str) -> bool:
-    name, cell = words(table.headers[position]), table.sample[position][0].lower()
+    name, cells = words(table.headers[position]), table.sample[position]
     if part == "clock":
-        is_packed = name in ("time", "hhmm", "hhmmss") and re.fullmatch(r"\d{1,6}", cell) is not None
-        return table.kinds[position] is Kind.CLOCK or is_packed
-    if re.fullmatch({"month": r"m\d\d", "quarter": r"q0?\d"}.get(part, "(?!)"), cell):
+        is_packed = all(map(str.isdigit, cells)) and max(map(len, cells)) in range(
+            len("930"), len("093000") + 1
+        )
+        return table.kinds[position] is Kind.CLOCK or (is_packed and name in ("time", "hhmm", "hhmmss"))
+    if part in _PART_CODES and re.fullmatch(_PART_CODES[part], cells[0]):
         return True
-    is_field = table.kinds[position] is Kind.NUMBER or (
-        part == "month" and table.kinds[position] is Kind.TEXT
+    if not re.fullmatch(_PART_NAMES[part], name) or (name == "min" and "max" in map(words, table.headers)):
+        return False
+    if table.kinds[position] is Kind.TEXT:
+        return part == "month"
+    # Under mm may stand rain.
+    return table.kinds[position] is Kind.NUMBER and (
+        name != "mm" or _are_within(table, position, *RANGES[part])
     )
-    return is_field and re.fullmatch(_PART_NAMES[part], name) is not None
 
 
 def _evident_time(table: Table, free: list[int]) -> dict[str, int]:
@@ -102,6 +110,10 @@ def _evident_time(table: Table, free: list[int]) -> dict[str, int]:
     if years and len(parts := _with_finer_parts(table, {"year": years[0]}, free)) > 1:
         return parts
     named = [at for at in named if at in years or _may_be_time(table, at)]
+    # Dates in a spelling that is not known must be refused: the newest may come first.
+    named += [
+        at for at in free if table.kinds[at] is Kind.TEXT and all(map(_DATE_LIKE.match, table.sample[at]))
+    ]
     if named:
         return {"time": max(named, key=merit)}
     numeric = [at for at, kind in enumerate(table.kinds) if kind is Kind.NUMBER]
@@ -188,7 +200,7 @@ def grid_columns(table: Table, parts: dict[str, int]) -> list[int]:
 def value_columns(table: Table, taken: list[int], wants_one: bool) -> list[int]:
     """The columns of numbers, less those named as calendar fields, labels or error bars if others remain."""
     free = [at for at in range(len(table.names)) if at not in taken]
-    numeric = [at for at in free if table.kinds[at] is (Kind.NUMBER)]
+    numeric = [at for at in free if table.kinds[at] is Kind.NUMBER]
     closing = _closing_prices(table, numeric) if wants_one else []
     # The sample may miss the values of a sparse column.
     sparse = [at for at in free if table.kinds[at] is Kind.MISSING and table.headers[at]]
@@ -237,7 +249,8 @@ def refuse_long_table(table: Table, times: pd.Index, groups: list[int], taken: l
     table.load(labels)
     # A group has several rows; a column with a new label in nearly every row only counts them.
     found = {at: pair for at in labels if 3 * len((pair := table.groups([at]))[0]) <= 2 * len(times)}
-    needed, left = [], len(repeated)
+    needed: list[int] = []
+    left = len(repeated)
     for position in sorted(found, key=lambda at: (table.kinds[at] is not Kind.TEXT, len(found[at][0]))):
         keys[position] = found[position][1]
         if (count := keys.duplicated().sum()) < left:

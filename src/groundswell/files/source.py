@@ -15,7 +15,7 @@ def describe_source(source: Mapping[str, Any]) -> str:
     """A sentence or two from the `attrs["source"]` of a series that was read from a file."""
     what = repr(source["column"]) + (f" for {source['group']!r}" if source["group"] is not None else "")
     where = repr(PurePath(source["file"]).name) + (f", sheet {source['sheet']!r}" if source["sheet"] else "")
-    times = " and ".join(map(repr, source["time"]))
+    times = ", ".join(map(repr, source["time"]))
     span = (
         f"from {source['first']} to {source['last']} (time in {times})"
         if times

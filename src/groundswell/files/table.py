@@ -70,7 +70,7 @@ class Table:
     def groups(self, positions: list[int]) -> tuple[list[str], Any]:
         return distinct(pc.binary_join_element_wise(*map(self.text, positions), " "))
 
-    def fault(self, position: int, row: int, problem: str) -> InputError:
+    def fault(self, position: int, row: Any, problem: str) -> InputError:
         cell = quoted(self.text(position)[int(row)])
         place = f"{self.line_word.capitalize()} {self.lines[row]}"
         return InputError(f"{place} has {cell} under {quoted(self.names[position])}, {problem}")
@@ -101,9 +101,8 @@ def find(option: str, wanted: object, names: Sequence[str]) -> int:
     if re.fullmatch(r"\d+", text) and 1 <= int(text) <= len(names):
         return int(text) - 1
     nearest = "".join(f" Did you mean {quoted(name)}?" for name in get_close_matches(text, names, n=1))
-    raise InputError(
-        f"{option}={wanted!r} is neither a position from 1 to {len(names)} nor one of {listed(names)}.{nearest}"
-    )
+    choices = f"a position from 1 to {len(names)} nor one of {listed(names)}"
+    raise InputError(f"{option}={wanted!r} is neither {choices}.{nearest}")
 
 
 def quoted(text: object) -> str:

@@ -27,6 +27,7 @@ _SPELLINGS = (
     (r"\W?w(\d\d?)$", r" w\1 1"),
     (r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3"),
     (r"^(\d{4})\W?m(\d)", r"\1 \2"),
+    (r"(?<=\d)(?:st|nd|rd|th)\b|[年月日]", " "),
     (r"[-/., ]+", " "),
     (r"^ | $", ""),
 )
@@ -36,14 +37,17 @@ _OTHER_FORMATS = (
     *("%Y %m %d", "%Y %m", "%m %Y", "%G w%V %u"),
     *("%d %b %Y", "%b %d %Y", "%Y %b %d", "%b %Y", "%Y %b", "%d %b %y", "%b %d %y", "%b %y"),
 )
+_MIDNIGHT = r"^[^:]*(?:[T ]00:00(?::00)?(?:\.0+)?(?:Z|[-+][\d:]+)?)?$"
+_TRIAL_DAYS = 20
 _YEARS_AHEAD = 5
 _DAMAGED_SHARE = 0.2
+_ORDERED_SHARE = 0.98
 FIRST_YEAR, LAST_YEAR = 1000, 2500
 _UNIX_SECONDS = (1e8, 5e9)
 _SERIAL_DAYS = (LAST_YEAR, 80_000)
 _SERIAL_ORIGIN = np.datetime64("1899-12-30", "us")
 _SECONDS = {"day of year": 86_400, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
-_RANGES = {
+RANGES = {
     "year": (1, 9999),
     "quarter": (1, 4),
     "month": (1, 12),
@@ -56,10 +60,10 @@ _RANGES = {
 
 
 def parse_times(table: Table, parts: dict[str, int], options: Options) -> pd.Index:
-    """The time of each row. `parts` says which column holds the whole "time", or the "year", "month" and so on."""
+    """The time of each row. `parts` gives the column of the whole "time", or of "year", "month" and so on."""
     if not parts:
         return pd.RangeIndex(1, len(table.lines) + 1)
-    fields = {part: _field(table, part, at) for part, at in parts.items() if part in _RANGES}
+    fields = {part: _field(table, part, at) for part, at in parts.items() if part in RANGES}
     first = next(iter(parts.values()))
     if "year" in parts:
         times, zone = _from_fields(fields), None
@@ -102,7 +106,7 @@ def _field(table: Table, part: str, position: int) -> Floats:
     values = pd.to_numeric(text.str.replace(r"^[mq](?=\d)", "", regex=True), errors="coerce")
     if part == "month":
         values = values.fillna(text.str[:3].map({name: month for month, name in enumerate(MONTHS, 1)}))
-    is_valid = values.between(*_RANGES[part]) & ((values % 1 == 0) | (part == "second"))
+    is_valid = values.between(*RANGES[part]) & ((values % 1 == 0) | (part == "second"))
     _require(table, position, is_valid.to_numpy()[rows])
     return values.to_numpy(np.float64)[rows]
 
@@ -117,7 +121,7 @@ def _from_fields(fields: dict[str, Any]) -> Any:
     period = "datetime64[Y]" if "day of year" in fields else "datetime64[M]"
     is_valid = days.astype(period) == months.astype(period)
     for part, field in fields.items():
-        is_valid &= (_RANGES[part][0] <= field) & (field <= _RANGES[part][1])
+        is_valid &= (RANGES[part][0] <= field) & (field <= RANGES[part][1])
     seconds = sum(_SECONDS[part] * fields.get(part, 0) for part in ("hour", "minute", "second"))
     return np.where(is_valid, days + _duration(seconds), np.datetime64("NaT", "us"))
 
@@ -139,13 +143,15 @@ def _whole_times(table: Table, position: int, options: Options) -> tuple[Any, An
     with suppress(pa.ArrowInvalid):
         return np.asarray(cells.cast(pa.timestamp("us"))), None
     # Daily closes are often stamped with the exchange's midnight, which in UTC is another hour or day.
-    is_daily = matches(cells, r"^[^:]*(?:[T ]00:00(?::00)?(?:\.0+)?(?:Z|[-+][\d:]+)?)?$").all()
+    is_daily = (
+        all(re.match(_MIDNIGHT, cell) for cell in table.sample[position]) and matches(cells, _MIDNIGHT).all()
+    )
     if not is_daily:
         with suppress(pa.ArrowInvalid):
             return np.asarray(cells.cast(pa.timestamp("us", "UTC"))), "UTC"
     days, clocks = _split_clock(cells)
     days = _days(table, position, days, options.dayfirst)
-    if is_daily and not matches(clocks, "^[^0]|^0[^0]").any():
+    if is_daily and not matches(clocks, r"^\d*[1-9]|^[^\d]").any():
         return days, None
     clocks, zone = _clocks(clocks)
     return days + clocks, zone
@@ -156,7 +162,7 @@ def _split_clock(cells: Any) -> tuple[Any, Any]:
     example = cells[max(pc.index(pc.match_substring(cells, ":"), True).as_py(), 0)].as_py()
     if re.search(r"\dT\d", example):
         cells = pc.replace_substring(cells, "T", " ", max_replacements=1)
-    count = len(re.sub(r"[T ]\d\d?:.*", "", example).split()) or 1
+    count = len(re.sub(r"[T ]\d\d?:.*|(?<=\d{8}) \d+", "", example).split()) or 1
     pieces = pc.ascii_split_whitespace(cells, max_splits=count)
     day, clock = pc.list_slice(pieces, 0, count), pc.list_slice(pieces, count, count + 1)
     return pc.binary_join(day, " "), pc.binary_join(clock, "")
@@ -180,7 +186,7 @@ def _unpacked(values: Floats) -> Any:
 
 
 def from_numbers(values: Floats, header: str) -> Any:
-    """Dates where the numbers are YYYYMMDD or its like, Unix time or a spreadsheet's days; else themselves."""
+    """Dates where the numbers are packed dates, Unix time or a spreadsheet's days; else themselves."""
     middle = np.median(values)
     if FIRST_YEAR <= middle <= LAST_YEAR:
         is_year_dot_month = np.array_equal(
@@ -206,34 +212,32 @@ def _days(table: Table, position: int, cells: Any, dayfirst: bool | None) -> Any
         dayfirst = True
     for pattern, replacement in _SPELLINGS:
         text = text.str.replace(pattern, replacement, regex=True)
-    orders = {None: _DAY_FIRST + _MONTH_FIRST, True: _DAY_FIRST, False: _MONTH_FIRST}[dayfirst]
     # "Jan 13" and then "Jan 14" are days with no year.
-    if len(text) > 1 and re.fullmatch(rf"({MONTH}) \d\d\1 \d\d", text[0] + text[1]):
-        raise table.fault(
-            position, 0, "which lacks a day or a year: add it, or set time='none' for row order."
-        )
-    some = text[:: len(text) // 20 + 1]
-    formats = [
-        form for form in (*_OTHER_FORMATS, *orders, _YEAR_FIRST) if any(_fits(day, form) for day in some)
-    ]
-    readings = {form: pd.to_datetime(text, format=form, errors="coerce") for form in formats or ["%Y %m %d"]}
-    year_first = readings.pop(_YEAR_FIRST, None)
-    # 20-01-15 has its year first only if that alone puts the rows in order.
-    if year_first is not None and (
-        not readings or (_is_ordered(year_first) and not any(map(_is_ordered, readings.values())))
-    ):
-        readings = {_YEAR_FIRST: year_first}
-    form, *others = sorted(readings, key=lambda form: readings[form].isna().sum())
-    days = readings[form]
-    if others and days.notna().all() and readings[others[0]].notna().all():
-        differs = (days != readings[others[0]]).to_numpy()[rows]
-        if differs.any():
+    if re.fullmatch(rf"({MONTH}) \d\d\1 \d\d", "".join(text[:2])):
+        raise table.fault(position, 0, "which lacks a year: add it, or set time='none' for row order.")
+    (form, days), *others = _readings(text, dayfirst)
+    for _, other in others:
+        if other.notna().all() and (differs := (days != other).to_numpy()[rows]).any():
             problem = "where the day or the month may come first: set dayfirst=True or dayfirst=False."
-            raise table.fault(position, np.argmax(differs), problem)
+            raise table.fault(position, differs.argmax(), problem)
     if "%y" in form:
         is_ahead = days.dt.year > datetime.date.today().year + _YEARS_AHEAD
         days = days.mask(is_ahead, days - pd.DateOffset(years=100))
     return days.to_numpy(_TIME)[rows]
+
+
+def _readings(text: pd.Series, dayfirst: bool | None) -> list[tuple[str, pd.Series]]:
+    """The days under each format that fits some of them, the format that fits most first."""
+    orders = {None: _DAY_FIRST + _MONTH_FIRST, True: _DAY_FIRST, False: _MONTH_FIRST}[dayfirst]
+    some = text[:: len(text) // _TRIAL_DAYS + 1]
+    forms = [form for form in (*_OTHER_FORMATS, *orders, _YEAR_FIRST) if any(_fits(d, form) for d in some)]
+    readings = {form: pd.to_datetime(text, format=form, errors="coerce") for form in forms or [_YEAR_FIRST]}
+    # 20-01-15 has its year first only if that alone puts the rows in order.
+    if _YEAR_FIRST in readings and len(readings) > 1:
+        year_first = readings.pop(_YEAR_FIRST)
+        if _is_ordered(year_first) and not any(map(_is_ordered, readings.values())):
+            return [(_YEAR_FIRST, year_first)]
+    return sorted(readings.items(), key=lambda reading: reading[1].isna().sum())
 
 
 def _fits(day: str, form: str) -> bool:
@@ -244,12 +248,13 @@ def _fits(day: str, form: str) -> bool:
 
 def _is_ordered(days: pd.Series) -> bool:
     steps = np.sign(days.diff().dt.days[1:])
-    return bool(days.notna().all() and abs(steps.sum()) >= 0.98 * len(steps))
+    return bool(days.notna().all() and abs(steps.sum()) >= _ORDERED_SHARE * len(steps))
 
 
 def _clocks(cells: Any) -> tuple[Any, str | None]:
     """The time since midnight, less any offset from UTC, and "UTC" if there are offsets."""
-    text, rows = _distinct(cells)
+    # A period such as "00:00 - 01:00" stands at its start.
+    text, rows = _distinct(pc.list_element(pc.split_pattern(cells, " - "), 0))
     if text.str.fullmatch(r"\d+").all():
         longest = text.str.len().max()
         text = (
