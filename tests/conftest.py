@@ -23,3 +23,18 @@ def shared():
     if not (folder / "reference").is_dir():
         pytest.skip("the third-party data and reference results are not beside this checkout")
     return folder
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process, and give its exit code, output and errors."""
+    from groundswell.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        output, errors = capsys.readouterr()
+        lines = [line for line in errors.splitlines() if not line.startswith("Compiling")]
+        return stop.value.code, output, "\n".join(lines)
+
+    return run

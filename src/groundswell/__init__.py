@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from groundswell.api.densities import Density as Density
     from groundswell.api.densities import density as density
     from groundswell.api.diagnostics import Diagnostics as Diagnostics
+    from groundswell.api.distributions import Distribution as Distribution
     from groundswell.api.fits import Fit as Fit
     from groundswell.api.fits import fit as fit
     from groundswell.api.forecasts import Forecast as Forecast
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from groundswell.api.simulations import simulate as simulate
     from groundswell.api.trends import Trend as Trend
     from groundswell.api.trends import trend as trend
+    from groundswell.batch import analyze_many as analyze_many
     from groundswell.errors import InputError as InputError
     from groundswell.files import read_series as read_series
     from groundswell.models.custom import LocationScale as LocationScale
@@ -28,6 +30,7 @@ _HOMES = {
     "analyze": "api.analysis",
     "Density": "api.densities",
     "density": "api.densities",
+    "Distribution": "api.distributions",
     "Fit": "api.fits",
     "fit": "api.fits",
     "Diagnostics": "api.diagnostics",
@@ -40,6 +43,7 @@ _HOMES = {
     "Trend": "api.trends",
     "trend": "api.trends",
     "InputError": "errors",
+    "analyze_many": "batch",
     "read_series": "files",
 }
 __all__ = list(_HOMES)

@@ -1,7 +1,7 @@
 """Running many tasks on threads, on any `concurrent.futures` executor, or on a Dask cluster."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import Any, TypeVar
@@ -23,7 +23,7 @@ def core_count() -> int:
 
 def as_finished(
     function: Callable[[Task], Outcome], tasks: Iterable[Task], executor: Any = None
-) -> Iterator[tuple[int, "Future[Outcome]"]]:
+) -> Generator[tuple[int, "Future[Outcome]"], None, None]:
     """Each task's position and finished future. Leaving early cancels the tasks that are left."""
     pool, workers = _pool(executor)
     numbered, running = enumerate(tasks), dict[Future[Outcome], int]()

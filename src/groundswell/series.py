@@ -61,6 +61,10 @@ class Observations:
         # A copy, since pandas would let a caller write through to the result's own array.
         return sys.modules["pandas"].Series(values, index=self.index, name=name, copy=True)
 
+    def in_time_order(self, rows: Any) -> Floats:
+        """The inverse of `restore`."""
+        return np.asarray(rows) if self.order is None else np.asarray(rows)[self.order]
+
     def followed_by(self, later: Any) -> "Observations":
         """These rows, then later ones. The index is kept where both have one."""
         new = observe(later, allow_all_missing=True)

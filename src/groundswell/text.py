@@ -2,6 +2,9 @@
 
 import math
 import unicodedata
+from textwrap import fill
+
+_LINE_WIDTH = 110
 
 
 def printable(text: object) -> str:
@@ -23,3 +26,20 @@ def number(value: float, digits: int = 4) -> str:
 
 def percent(share: float) -> str:
     return f"{100 * share:.6g}%"
+
+
+def pvalue(chance: float) -> str:
+    """To follow the letter p, as in "p = 0.03" and "p < 0.0001"."""
+    return "< 0.0001" if chance < 1e-4 else f"= {number(chance, 2)}"
+
+
+def digits_for(low: float, high: float) -> int:
+    """Enough significant figures to show differences within a range, however far from zero it lies."""
+    return min(4 + int(math.log10(max(abs(low), abs(high)) / (high - low) + 1)), 15) if high > low else 6
+
+
+def paragraph(text: str, first: str = "", rest: str = "") -> str:
+    """Text made safe and wrapped for a terminal, with an indent for the first line and one for the rest."""
+    return fill(
+        printable(text), _LINE_WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+    )

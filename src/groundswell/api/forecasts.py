@@ -74,11 +74,12 @@ class Forecast(Result):
         return read_only(np.array([tail_risk(sign * outcomes, p) for outcomes in steps]).T)
 
     @property
-    def _level(self) -> float:
+    def level(self) -> float:
+        """The highest of the usual levels that the residuals support."""
         return next(filter(self.supports, _LEVELS))
 
     def _columns(self) -> dict[str, Floats]:
-        risk, shortfall = self._risk(self._level, "lower", cumulative=False)
+        risk, shortfall = self._risk(self.level, "lower", cumulative=False)
         return {
             "mean": self.mean,
             "volatility": self.volatility,
@@ -87,18 +88,18 @@ class Forecast(Result):
         }
 
     def to_dict(self) -> dict[str, Any]:
-        return {"level": self._level} | {name: column.tolist() for name, column in self._columns().items()}
+        return {"level": self.level} | {name: column.tolist() for name, column in self._columns().items()}
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each step. The risk columns are for the lower tail, at the level in `attrs["level"]`."""
         import pandas as pd
 
         frame = pd.DataFrame(self._columns(), index=pd.RangeIndex(1, self.horizon + 1, name="step"))
-        frame.attrs["level"] = self._level
+        frame.attrs["level"] = self.level
         return frame
 
     def summary(self) -> Summary:
-        level, columns = percent(self._level), self._columns().values()
+        level, columns = percent(self.level), self._columns().values()
         steps = sorted({*range(min(self.horizon, _STEPS_SHOWN)), self.horizon - 1})
         header = ("step", "mean", "volatility", f"{level} value at risk", f"{level} shortfall")
         rows = [(str(step + 1), *(number(column[step]) for column in columns)) for step in steps]
@@ -108,6 +109,6 @@ class Forecast(Result):
     def plot(self, ax: Any = None) -> Any:
         from groundswell.plots.model import draw_forecast
 
-        level = self._level
+        level = self.level
         low, high = -self.value_at_risk(level), self.value_at_risk(level, tail="upper")
         return draw_forecast(ax, self.core.data, self.mean, low, high, level)

@@ -4,19 +4,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
-from textwrap import fill
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from groundswell.text import number, percent, printable
+from groundswell.text import number, paragraph, percent, printable
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Seed = int | np.random.Generator | None
 DEFAULT_SEED = 0
-_LINE_WIDTH = 100
 
 
 @dataclass(frozen=True)
@@ -29,16 +27,16 @@ class Summary:
     notes: Sequence[str] = ()
 
     def text(self) -> str:
-        lines = [_wrapped(self.title, "", "")]
+        lines = [printable(self.title)]
         indent = max((len(printable(label)) for label, _ in self.facts), default=0) + 4
         for label, fact in self.facts:
-            lines.append(_wrapped(fact, f"  {printable(label)}".ljust(indent), " " * indent))
+            lines.append(paragraph(fact, f"  {printable(label)}".ljust(indent), " " * indent))
         rows = [[printable(cell) for cell in row] for row in self.table]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         for first, *rest in rows:
             cells = [first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]
             lines.append(("  " + "  ".join(cells)).rstrip())
-        lines += [_wrapped(note, "  - ", "    ") for note in self.notes]
+        lines += [paragraph(note, "  - ", "    ") for note in self.notes]
         return "\n".join(lines)
 
     def html(self) -> str:
@@ -51,12 +49,6 @@ class Summary:
         notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
         # The classes keep a notebook from reading dollar signs in a name as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(self.title)}</b>{tables}{notes}</div>'
-
-
-def _wrapped(text: str, first: str, rest: str) -> str:
-    return fill(
-        printable(text), _LINE_WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
-    )
 
 
 class Result(ABC):
@@ -132,3 +124,9 @@ class HypothesisTest(Result):
         import pandas as pd
 
         return pd.DataFrame({"statistic": self.statistic, "pvalue": self.pvalue}, index=[self.hypothesis])
+
+    def plot(self, ax: Any = None) -> Any:
+        """The p-value beside the usual levels of significance."""
+        from groundswell.plots.overview import draw_pvalue
+
+        return draw_pvalue(ax, self.pvalue, self.hypothesis)

@@ -1,0 +1,38 @@
+"""The command line: options in, text out. Nothing heavy is imported until a command runs."""
+
+import sys
+
+import typer
+
+from groundswell.cli import commands, studies
+from groundswell.cli.terminal import fail
+from groundswell.errors import InputError
+
+# Plain help starts several times faster, and leaves square brackets in users' text alone.
+_PLAIN = {"rich_markup_mode": None, "pretty_exceptions_enable": False, "no_args_is_help": True}
+
+app = typer.Typer(
+    help="The trend and the distribution of a noisy time series, with honest error bands.",
+    epilog="Example: groundswell analyze prices.csv --report report.html",
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    **_PLAIN,
+)
+for command in (commands.analyze, commands.trend, commands.fit, commands.density):
+    app.command()(command)
+
+study = typer.Typer(help="Rerun the simulation study of one of the two papers.", **_PLAIN)
+for command in (studies.bandwidth, studies.density):
+    study.command()(command)
+app.add_typer(study, name="study")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    # A narrow encoding must not cost the results.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(arguments, prog_name="groundswell")
+    except (InputError, OSError) as error:
+        fail(str(error))
+    except MemoryError:
+        fail("There is not enough memory for this series: aggregate it, or use a larger machine.")

@@ -1,0 +1,1 @@
+"""One offline HTML page from sentences, tables and drawings."""

@@ -9,6 +9,9 @@ import pandas as pd
 from groundswell.api.results import Result, Summary
 from groundswell.text import number
 
+MAX_REPLICATES = 1_000_000
+MAX_SIZE = 1_000_000
+
 Drawing = Callable[[], Any]
 """Makes a `matplotlib.figure.Figure` when called. It must pickle, as a `functools.partial` does."""
 

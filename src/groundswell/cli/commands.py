@@ -1,0 +1,158 @@
+"""The commands that read a file: analyze, trend, fit and density."""
+
+from typing import Annotated, Any
+
+from typer import Context, Option
+
+import groundswell as gs
+from groundswell.cli import options as o
+from groundswell.cli.many import analyze_files
+from groundswell.cli.options import number_or_name
+from groundswell.cli.running import check_outputs, reading_options, run
+from groundswell.errors import InputError
+
+
+def analyze(
+    context: Context,
+    files: o.Files,
+    column: o.Column = None,
+    time: o.Time = None,
+    missing: o.Missing = None,
+    sheet: o.Sheet = None,
+    dayfirst: o.Dayfirst = None,
+    decimal: o.Decimal = None,
+    transform: o.Transform = "auto",
+    period: o.Period = "auto",
+    model: o.Model = "auto",
+    trend_method: o.TrendMethod = "auto",
+    trend_bandwidth: o.TrendBandwidth = "auto",
+    density_method: o.DensityMethod = "auto",
+    density_bandwidth: o.DensityBandwidth = "auto",
+    all_columns: Annotated[bool, Option("--all-columns", help="Analyse every numeric column.")] = False,
+    by: Annotated[str | None, o.text("Analyse each group of this column of a long table.")] = None,
+    scheduler: o.Scheduler = None,
+    json: o.Json = False,
+    output: o.Output = None,
+    report: o.Report = None,
+) -> None:
+    """Trend, noise model and distribution, with nothing to choose.
+
+    \b
+    Examples:
+      groundswell analyze prices.csv --report report.html
+      groundswell analyze co2.txt --column 4 --time 1,2 --json
+      groundswell analyze rates.csv --all-columns --output table.csv
+    """
+    settings: dict[str, Any] = {
+        "transform": transform,
+        "period": number_or_name(period),
+        "model": model,
+        "trend_method": trend_method,
+        "trend_bandwidth": number_or_name(trend_bandwidth),
+        "density_method": density_method,
+        "density_bandwidth": number_or_name(density_bandwidth),
+    }
+    if len(files) == 1 and not (all_columns or by or scheduler):
+        return run(context, files[0], lambda series: gs.analyze(series, **settings))
+    if report:
+        raise InputError("--report is for one series. For many, write their table with --output.")
+    check_outputs(files, output)
+    settings |= reading_options(context) | {"by": by, "all_columns": all_columns}
+    return analyze_files(files, settings, scheduler, json, output)
+
+
+def trend(
+    context: Context,
+    file: o.File,
+    column: o.Column = None,
+    time: o.Time = None,
+    missing: o.Missing = None,
+    sheet: o.Sheet = None,
+    dayfirst: o.Dayfirst = None,
+    decimal: o.Decimal = None,
+    transform: o.Transform = "none",
+    method: o.TrendMethod = "auto",
+    bandwidth: o.TrendBandwidth = "auto",
+    window: Annotated[str | None, o.text("A fixed half-width, such as '10 years'.", "LENGTH")] = None,
+    kernel: o.Kernel = "biweight",
+    noise: Annotated[str, o.text("auto, white, or a model of the noise.", "MODEL")] = "auto",
+    variance: Annotated[float | None, Option(help="The noise's known variance, for mallows.")] = None,
+    search: Annotated[str | None, o.text("The range of bandwidths to choose from.", "LOW,HIGH")] = None,
+    period: o.Period = "auto",
+    json: o.Json = False,
+    output: o.Output = None,
+    report: o.Report = None,
+) -> None:
+    """The trend, with its band, slope and seasonal cycle.
+
+    \b
+    Examples:
+      groundswell trend temperature.csv --output trend.csv
+      groundswell trend flow.csv --method priestley-chao --bandwidth gcv --noise white
+    """
+    settings: dict[str, Any] = {
+        "method": method,
+        "bandwidth": number_or_name(bandwidth),
+        "window": number_or_name(window),
+        "kernel": kernel,
+        "noise": noise,
+        "variance": variance,
+        "search": None if search is None else o.numbers("search", search),
+        "period": number_or_name(period),
+    }
+    run(context, file, lambda series: gs.trend(series, **settings), transform)
+
+
+def fit(
+    context: Context,
+    file: o.File,
+    column: o.Column = None,
+    time: o.Time = None,
+    missing: o.Missing = None,
+    sheet: o.Sheet = None,
+    dayfirst: o.Dayfirst = None,
+    decimal: o.Decimal = None,
+    transform: o.Transform = "none",
+    model: o.Model = "auto",
+    mean: Annotated[bool, Option(help="Estimate the mean, or fix it at zero.")] = True,
+    json: o.Json = False,
+    output: o.Output = None,
+    report: o.Report = None,
+) -> None:
+    """A model of the mean and the volatility.
+
+    \b
+    Examples:
+      groundswell fit returns.csv --model 'ar(1)-garch(1,1)'
+      groundswell fit prices.csv --transform log-returns --output volatility.csv
+    """
+    run(context, file, lambda series: gs.fit(series, model, mean=mean), transform)
+
+
+def density(
+    context: Context,
+    file: o.File,
+    column: o.Column = None,
+    time: o.Time = None,
+    missing: o.Missing = None,
+    sheet: o.Sheet = None,
+    dayfirst: o.Dayfirst = None,
+    decimal: o.Decimal = None,
+    transform: o.Transform = "none",
+    model: o.Model = "auto",
+    method: o.DensityMethod = "auto",
+    bandwidth: o.DensityBandwidth = "auto",
+    kernel: o.Kernel = "biweight",
+    json: o.Json = False,
+    output: o.Output = None,
+    report: o.Report = None,
+) -> None:
+    """The long-run distribution, with quantiles and tail risk.
+
+    \b
+    Examples:
+      groundswell density returns.csv --output density.csv
+      groundswell density prices.csv --transform log-returns --json
+    """
+    settings = {"method": method, "bandwidth": number_or_name(bandwidth), "kernel": kernel}
+    run(context, file, lambda series: gs.density(series, model, **settings), transform)

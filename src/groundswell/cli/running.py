@@ -1,0 +1,80 @@
+"""The course that every command takes with one series: read, compute, write, print."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from typer import Context
+
+from groundswell.cli.terminal import compilation_notice
+from groundswell.files import describe_source, read_series
+from groundswell.outputs import Writer, check_table_name, check_targets, strict_json, write_table, write_whole
+from groundswell.text import paragraph
+
+_READING = ("column", "time", "missing", "sheet", "dayfirst", "decimal")
+_NOT_REPRODUCED = ("file", "files", "json", "output", "report")
+
+
+def run(context: Context, file: str, compute: Callable[[Any], Any], transform: str = "none") -> None:
+    output, report = (context.params[name] and Path(context.params[name]) for name in ("output", "report"))
+    check_outputs([file], output, report)
+    series = read_series(file, **reading_options(context))
+    source, remark = series.attrs["source"], []
+    with compilation_notice():
+        if transform != "none":
+            from groundswell.api.transforms import transform_series
+            from groundswell.series import observe
+
+            series, chosen = transform_series(observe(series), transform)
+            remark = [chosen.sentence]
+        result = compute(series)
+        writers: dict[Path, Writer] = {}
+        if output:
+            writers[output] = partial(write_table, _with_index(result.to_frame()))
+        if report:
+            from groundswell.api.reports import report_page
+
+            page = report_page(result, source, _command(context, file))
+            writers[report] = lambda draft: draft.write_text(page, encoding="utf-8")
+        if context.params["json"]:
+            text = strict_json(
+                {"source": source} | ({"transform": chosen.name} if remark else {}) | result.to_dict()
+            )
+        else:
+            text = "\n".join([*map(paragraph, remark), repr(result), paragraph(describe_source(source))])
+    write_whole(writers)
+    print(text)
+
+
+def reading_options(context: Context) -> dict[str, Any]:
+    return {name: context.params[name] for name in _READING}
+
+
+def check_outputs(files: Sequence[str], output: Path | None, report: Path | None = None) -> None:
+    if output:
+        check_table_name(output)
+    inputs = [Path("/dev/stdin" if file == "-" else file).expanduser() for file in files]
+    check_targets(filter(None, (output, report)), inputs)
+
+
+def _with_index(frame: Any) -> Any:
+    name = frame.index.name or "time"
+    return frame.rename_axis(f"{name} (index)" if name in frame else name).reset_index()
+
+
+def _command(context: Context, file: str) -> str:
+    """The command again, without the folders of this machine."""
+    words = [*context.command_path.split(), Path(file).name]
+    for option in context.command.params:
+        value = context.params[option.name or ""]
+        if option.name in _NOT_REPRODUCED or value == option.default:
+            continue
+        if isinstance(value, bool):
+            words.append(option.opts[0] if value else option.secondary_opts[0])
+        else:
+            words += [
+                f"{option.opts[0]}={item}" for item in (value if isinstance(value, list | tuple) else [value])
+            ]
+    return shlex.join([*words, "--report", "report.html"])
