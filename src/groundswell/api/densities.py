@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from groundswell.api.density_notes import guard_notes, sample_notes
 from groundswell.api.distributions import Distribution
 from groundswell.api.fits import Fit, Model, fit
 from groundswell.api.results import DEFAULT_SEED, HypothesisTest, Seed
@@ -33,8 +34,6 @@ _METHOD_NAMES = {
 }
 # A half-width further than this from the spread of what it smooths is a slip of units.
 _BANDWIDTH_RANGE = (1e-6, 1e3)
-_LOW_RELIANCE = 0.3
-_ATOMS_SHOWN = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +44,7 @@ class Density(Distribution):
     fit: Fit
     method: str
     kernel: str
+    _requested_bandwidth: str | float | None
 
     @property
     def bandwidth(self) -> float:
@@ -52,6 +52,8 @@ class Density(Distribution):
 
         For a log-spline it is that of a biweight kernel which smooths as much at the centre.
         """
+        if isinstance(self._requested_bandwidth, float):
+            return self._requested_bandwidth
         return self.core.main_part.law.half_width
 
     @property
@@ -69,7 +71,7 @@ class Density(Distribution):
     def log_squares(self, bandwidth: str | float = "rate") -> "Density":
         """The density of log x² = log σ² + log ε², by the published estimator.
 
-        The volatility model is refitted with a mean of zero. Exact zeros are left out, and counted in `notes`.
+        The volatility model is refitted with zero mean. Exact zeros are left out, and counted in `notes`.
         """
         model = self.fit.core.model
         if not isinstance(model, Orders) or model.ar or model.ma:
@@ -82,10 +84,10 @@ class Density(Distribution):
             raise InputError(
                 f"The density of log x² needs {LEAST_VALUES} values that are not zero, and has {count}."
             )
-        width = _checked_bandwidth(bandwidth, "convolution", 1.0) or "rate"
+        width = _checked_bandwidth(bandwidth, "convolution", self.fit.observations) or "rate"
         estimate = convolution_estimate(centred.core, width, kernel_named(self.kernel), log_squares=True)
         title = f"Density of log x², from {count:,} values"
-        return Density(estimate, "log x²", title, centred, "convolution", self.kernel)
+        return Density(estimate, "log x²", title, centred, "convolution", self.kernel, width)
 
     def shifted(
         self,
@@ -106,48 +108,8 @@ class Density(Distribution):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self._model_notes(), *self._sample_notes(), *super().notes)
-
-    def _model_notes(self) -> list[str]:
-        part, core = self.core.modelled, self.fit.core
-        if part and part.dynamics and part.of_logs:
-            return [
-                f"The values are positive and skewed, so {part.dynamics.fit.model.name} was fitted to their logs."
-            ]
-        if (
-            self.method == "auto"
-            and self.reliance < _LOW_RELIANCE
-            and (np.ptp(core.mean) or np.ptp(core.scale))
-        ):
-            return [
-                f"The density of {self.fit.model} departs from the data, so the estimate leans on the data alone."
-            ]
-        return []
-
-    def _sample_notes(self) -> list[str]:
-        sample, notes = self.core.sample, []
-        largest = np.argsort(-sample.atom_masses)[:_ATOMS_SHOWN]
-        if len(largest):
-            listed = ", ".join(
-                f"{100 * sample.atom_masses[i]:.3g}% at {number(sample.atoms[i], 6)}" for i in largest
-            )
-            notes.append(
-                f"The data have {'a point mass' if len(largest) == 1 else f'{len(sample.atoms)} point masses'} ({listed}). "
-                f"Quantiles and risk count that; pdf describes the other {100 * (1 - sample.atom_masses.sum()):.3g}%."
-            )
-        if sample.rounding:
-            notes.append(
-                f"The values are rounded in steps of {number(sample.rounding)}, and each is spread over its step."
-            )
-        if len(sample.strays):
-            worst = sample.strays[np.argmax(np.abs(sample.strays - sample.ordered[0]))]
-            notes.append(
-                f"Values far from all the rest ({len(sample.strays)}, out to {number(worst)}) keep their share of "
-                "the probability and do not shape the bulk. Check that they are real."
-            )
-        if zeros := self.fit.observations.count - sample.count:
-            notes.append(f"Exact zeros have no logarithm, and {zeros:,} were left out.")
-        return notes
+        guard = guard_notes(self.core, self.fit.core) if self.method == "auto" else ()
+        return (*guard, *sample_notes(self.core.sample, self.fit.observations.count), *super().notes)
 
     def _facts(self) -> list[tuple[str, str]]:
         facts = [("method", _METHOD_NAMES[self.method]), ("model", self.fit.model)]
@@ -202,22 +164,12 @@ def stationary_density(
     check_choice("method", method, METHODS)
     observations.require(LEAST_VALUES, "A density")
     observations.require_variation("a density")
-    width = _checked_bandwidth(
-        bandwidth,
-        method,
-        _typical_spread(observations) if method == "kde" and not isinstance(bandwidth, str) else 1.0,
-    )
+    width = _checked_bandwidth(bandwidth, method, observations)
     fitted = fit(observations, model)
     estimate = _estimate(fitted, method, width, shape, chooses=bool(fitted.tried) and isinstance(model, str))
     subject = f" of {observations.name}" if observations.name else ""
-    return Density(
-        estimate,
-        observations.name,
-        f"Long-run density{subject}, from {observations.count:,} values",
-        fitted,
-        method,
-        kernel,
-    )
+    title = f"Long-run density{subject}, from {observations.count:,} values"
+    return Density(estimate, observations.name, title, fitted, method, kernel, width)
 
 
 def _estimate(fitted: Fit, method: str, width: str | float | None, kernel: Kernel, chooses: bool) -> Estimate:
@@ -237,7 +189,7 @@ def _typical_spread(observations: Observations) -> float:
     return float(high - low) or observations.high - observations.low
 
 
-def _checked_bandwidth(bandwidth: str | float, method: str, spread: float) -> str | float | None:
+def _checked_bandwidth(bandwidth: str | float, method: str, observations: Observations) -> str | float | None:
     """A rule, a half-width, or None for the method's own choice."""
     if isinstance(bandwidth, str):
         rules, others = (RULES, RATE_RULES) if method == "kde" else (RATE_RULES, RULES)
@@ -247,11 +199,12 @@ def _checked_bandwidth(bandwidth: str | float, method: str, spread: float) -> st
                 f"bandwidth={bandwidth!r} is a rule for method={needed!r}, and method is {method!r}."
             )
         return None if check_choice("bandwidth", bandwidth, ("auto", *rules)) == "auto" else bandwidth
+    spread = _typical_spread(observations) if method == "kde" else 1.0
     low, high = (spread * ratio for ratio in _BANDWIDTH_RANGE)
     if not low <= check_positive("bandwidth", bandwidth) <= high:
         units = "the data" if method == "kde" else "the standardised shocks"
         raise InputError(
-            f"bandwidth={bandwidth!r} is a half-width in the units of {units}, and must lie from {number(low, 2)} "
-            f"to {number(high, 2)}: try {number(spread / 2, 2)}, or 'auto'."
+            f"bandwidth={bandwidth!r} is a half-width in the units of {units}, and must lie from "
+            f"{number(low, 2)} to {number(high, 2)}: try {number(spread / 2, 2)}, or 'auto'."
         )
     return float(bandwidth)

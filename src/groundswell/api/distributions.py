@@ -16,8 +16,10 @@ from groundswell.marginal.bands import (
     ErrorsAt,
     density_band,
     error_points,
+    looked_up,
     lower_mean_interval,
     quantile_interval,
+    tail_points,
 )
 from groundswell.marginal.estimates import Estimate
 from groundswell.marginal.offsets import Offset
@@ -33,6 +35,7 @@ _TAILS = ("lower", "upper")
 _RISKS = ("value_at_risk", "expected_shortfall")
 _QUANTILES_SHOWN = (0.01, 0.05, 0.5, 0.95, 0.99)
 _RISK_LEVELS = (0.99, 0.95, 0.9)
+_USUAL_LEVEL = 0.95
 _GRID_POINTS = 256
 _GRID_TAIL = 0.001
 # A level needs this many values expected beyond it, or the far end of its interval is unbounded.
@@ -77,7 +80,7 @@ class Distribution(Result):
     def supports(self, p: float) -> bool:
         """Whether the series is long enough to have reached the level `p`, in either tail."""
         p = check_probability("p", p)
-        return self._noise.sample.count * min(p, 1 - p) >= _VALUES_BEYOND - 1e-9
+        return min(p, 1 - p) >= self._last_share - 1e-12
 
     def value_at_risk(self, p: Any = 0.99, *, tail: str = "lower") -> Any:
         """The loss that is exceeded with probability 1 - `p` in the long run.
@@ -100,8 +103,8 @@ class Distribution(Result):
 
     def _beyond(self, p: float) -> str:
         return (
-            f"The {percent(p)} level lies beyond what {self._noise.sample.count:,} values support: the figure "
-            "is an extrapolation, and its interval has no far end."
+            f"The {percent(p)} level lies beyond what {self._noise.sample.count:,} values support: the "
+            "figure is an extrapolation, and its interval has no far end."
         )
 
     def interval(
@@ -121,8 +124,11 @@ class Distribution(Result):
         check_choice("quantity", quantity, ("ppf", *_RISKS))
         check_choice("tail", tail, _TAILS)
         p, level = check_probability("p", p), check_probability("level", level)
-        table, errors_at = self.core.table, self._errors_by(method, rng)
-        is_mirrored = p > 0.5 if quantity == "ppf" else tail == "upper"
+        return self._interval(quantity, p, tail, level, self._errors_by(method, rng))
+
+    def _interval(self, quantity: str, p: float, tail: str, level: float, errors_at: ErrorsAt) -> Interval:
+        """Every case is a lower tail, of the law or of its mirror image."""
+        table, is_mirrored = self.core.table, p > 0.5 if quantity == "ppf" else tail == "upper"
         share = p if quantity == "ppf" and not is_mirrored else 1 - p
         if is_mirrored:
             table, errors_at = table.mirrored, partial(_at_mirrored, errors_at)
@@ -130,14 +136,12 @@ class Distribution(Result):
         low, high = interval_of(table, share, errors_at, level)
         if not self.supports(p):
             # The near end is no further out than that of the last level which the data reach.
-            last = min(_VALUES_BEYOND / self._noise.sample.count, 0.5)
             if share < 0.5:
-                low, high = -math.inf, max(high, interval_of(table, last, errors_at, level)[1])
+                low, high = -math.inf, max(high, interval_of(table, self._last_share, errors_at, level)[1])
             elif quantity == "value_at_risk":
                 high = math.inf
-        return (
-            Interval(low, high) if quantity == "ppf" and not is_mirrored else Interval(0.0 - high, 0.0 - low)
-        )
+        is_negated = is_mirrored or quantity != "ppf"
+        return Interval(0.0 - high, 0.0 - low) if is_negated else Interval(low, high)
 
     def band(
         self,
@@ -159,20 +163,24 @@ class Distribution(Result):
         low, high = density_band(
             self.core.table, estimate, points, errors_at, self._noise.sample.count, level, bool(simultaneous)
         )
-        columns = (_like(at, read_only(np.array(column))) for column in (points, estimate, low, high))
-        return Band(
-            *columns,
-            level=level,
-            simultaneous=bool(simultaneous),
-            method=method.replace("auto", "asymptotic"),
+        at, estimate, low, high = (
+            _like(at, read_only(np.array(row))) for row in (points, estimate, low, high)
         )
+        return Band(at, estimate, low, high, level, bool(simultaneous), method.replace("auto", "asymptotic"))
 
     def std_errors(self, at: Any) -> Any:
         """The asymptotic standard errors of `pdf(at)`, without the allowance for bias that a band adds."""
         points = _numbers("at", at)
         grid = error_points(self.core.table, points)
         noise = self._errors_by("asymptotic", None)(grid, False).noise
-        return _like(at, np.interp(points, grid, np.linalg.norm(noise, axis=0)))
+        return _like(
+            at, np.where(np.isnan(points), np.nan, np.interp(points, grid, np.linalg.norm(noise, axis=0)))
+        )
+
+    @property
+    def _last_share(self) -> float:
+        """The thinnest tail that the data support."""
+        return _VALUES_BEYOND / self._noise.sample.count
 
     @property
     def _noise(self) -> Estimate:
@@ -202,17 +210,23 @@ class Distribution(Result):
     def _figures(self) -> dict[str, Any]:
         """The quantiles, and the risk at the highest usual level that the data support, with intervals."""
         level = next(filter(self.supports, _RISK_LEVELS), _RISK_LEVELS[-1])
-        table = self.core.table
-        losses = table.ppf(np.array(1 - level)), table.lower_mean(np.array(1 - level))
+        table, last = self.core.table, self._last_share
+        quantiles = self.ppf([*_QUANTILES_SHOWN, last, 1 - last])
+        points = np.concatenate([quantiles, tail_points(table, max(1 - level, last))])
+        errors_at = looked_up(self._errors_by("asymptotic", None), points)
+
+        def figure(quantity: str, p: float, estimate: Floats) -> dict[str, float]:
+            interval = self._interval(quantity, p, "lower", _USUAL_LEVEL, errors_at)
+            return {"p": p, "estimate": float(estimate), **interval._asdict()}
+
         return {
             "quantiles": [
-                {"p": p, "estimate": self.ppf(p), **self.interval("ppf", p)._asdict()}
-                for p in _QUANTILES_SHOWN
+                figure("ppf", p, value) for p, value in zip(_QUANTILES_SHOWN, quantiles, strict=False)
             ],
-            **{
-                risk: {"p": level, "estimate": 0.0 - float(loss), **self.interval(risk, level)._asdict()}
-                for risk, loss in zip(_RISKS, losses, strict=True)
-            },
+            "value_at_risk": figure("value_at_risk", level, 0.0 - table.ppf(np.array(1 - level))),
+            "expected_shortfall": figure(
+                "expected_shortfall", level, 0.0 - table.lower_mean(np.array(1 - level))
+            ),
         }
 
     def summary(self) -> Summary:

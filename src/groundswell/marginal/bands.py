@@ -85,9 +85,25 @@ def quantile_interval(table: Table, p: float, errors_at: ErrorsAt, level: float)
     return float(low), float(high)
 
 
+def tail_points(table: Table, p: float) -> Floats:
+    """Where `lower_mean_interval` needs the errors. The last is the quantile at `p`."""
+    return table.ppf(p * np.geomspace(_TAIL_DEPTH, 1, _TAIL_POINTS))
+
+
+def looked_up(errors_at: ErrorsAt, points: Floats) -> ErrorsAt:
+    """The errors of the distribution function at these points, from one pass over the series."""
+    noise, bias, freedom = errors_at(points, True)
+
+    def nearest(at: Floats, cumulative: bool) -> Errors:
+        columns = np.abs(at[:, None] - points).argmin(axis=1)
+        return Errors(noise[:, columns], bias[:, columns], freedom)
+
+    return nearest
+
+
 def lower_mean_interval(table: Table, p: float, errors_at: ErrorsAt, level: float) -> tuple[float, float]:
     """For the mean of the lowest share `p`. A sample tends to miss the worst, so it reaches further out."""
-    points = table.ppf(p * np.geomspace(_TAIL_DEPTH, 1, _TAIL_POINTS))
+    points = tail_points(table, p)
     errors = errors_at(points, True)
     spread = np.linalg.norm(np.trapezoid(errors.rows, points)) / p
     margin = -stdtrit(errors.freedom, (1 - level) / 2) * spread

@@ -51,7 +51,7 @@ class _Pairs:
         length = next_fast_len(len(bins) + lags, real=True)
         counts = irfft(np.abs(rfft(bins, length)) ** 2, length)[:lags]
         counts[1:] *= 2
-        return _Pairs(step * np.arange(lags), counts, len(ordered))
+        return _Pairs(step * np.arange(lags, dtype=np.float64), counts, len(ordered))
 
     def roughness(self, order: int, width: float) -> float:
         """The estimate of ∫f''² (order 2) or ∫f'''² (order 3) with a Gaussian kernel."""
@@ -71,7 +71,7 @@ def linear_bins(positions: Floats, size: int, weights: Floats | None = None) -> 
     """Share each position between the two whole numbers around it."""
     below = positions.astype(np.intp)
     upper = np.bincount(below, positions - below if weights is None else (positions - below) * weights, size)
-    bins = np.bincount(below, weights, size) - upper
+    bins = np.subtract(np.bincount(below, weights, size), upper, dtype=np.float64)
     bins[1:] += upper[:-1]
     return bins
 

@@ -1,7 +1,7 @@
 """An estimate of a marginal density: a weighted average of smoothed samples, each seen through states."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -62,6 +62,10 @@ class Part:
     @cached_property
     def table(self) -> Table:
         return self.curve.tabulate() if isinstance(self.curve, Mixture) else self.curve
+
+    def exponentiated(self) -> "Part":
+        """The part for a series, from this one for its logarithm."""
+        return replace(self, curve=self.table.exponentiated(len(self.values)), of_logs=True)
 
 
 @dataclass(frozen=True, eq=False)

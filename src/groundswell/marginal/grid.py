@@ -20,7 +20,7 @@ def _stretched(u: Floats) -> Floats:
     return np.sinh(_STRETCH * np.sinh(u / _STRETCH))
 
 
-_U = _CELL * np.arange(-_CELLS_EACH_SIDE, _CELLS_EACH_SIDE + 1)
+_U: Floats = _CELL * np.arange(-_CELLS_EACH_SIDE, _CELLS_EACH_SIDE + 1, dtype=np.float64)
 CENTRES = _stretched(_U)
 EDGES = _stretched(np.append(_U, _U[-1] + _CELL) - _CELL / 2)
 _KNOTS = _stretched(np.linspace(_U[0], _U[-1], _KNOTS_PER_CELL * (len(_U) - 1) + 1))

@@ -13,7 +13,7 @@ from groundswell.marginal.irregular import Sample, take_apart
 from groundswell.marginal.logspline import MISFIT_RANGE, fit_logspline
 from groundswell.marginal.mixtures import Mixture, compress
 from groundswell.marginal.ordinary import ordinary_parts, reserve_half_width
-from groundswell.marginal.published import convolution_part
+from groundswell.marginal.published import convolution_part, kernel_part
 from groundswell.marginal.starts import Starts, quartile_grid
 from groundswell.marginal.tables import Table, blend
 from groundswell.models.fitted import FittedModel
@@ -22,6 +22,7 @@ Fitter = Callable[[Floats], FittedModel]
 
 _TINY = 1e-300
 _COARSEST_STATES = 0.2
+_LEAST_SHOCK = 0.01
 # The logarithms get a model of their own where the ordinary estimate gives that scale this weight.
 _LOG_WEIGHT = 0.25
 # An average with the ordinary estimate costs little, and steadies tails that a few wild scales dominate.
@@ -47,19 +48,30 @@ def guarded_estimate(
     parts, weights = ordinary_parts(sample, kernel)
     modelled, evidence = _modelled(sample, fit, kernel, bandwidth)
     refit_logs = None
-    if fit_logs and sample.is_positive and np.dot(weights, [part.of_logs for part in parts]) > _LOG_WEIGHT:
+    if fit_logs and sample.lowest > 0 and np.dot(weights, [part.of_logs for part in parts]) > _LOG_WEIGHT:
         log_fit = fit_logs(np.log(fit.data))
         on_logs, log_evidence = _modelled(sample, log_fit, kernel, bandwidth, of_logs=True)
         if log_evidence > evidence:
             modelled, refit_logs = on_logs, log_fit.refit
+    reliance = 0.0
     if modelled and (dynamics := modelled.dynamics):
         most = _MOST_RELIANCE_ON_VOLATILITY if dynamics.has_volatility else _MOST_RELIANCE
         ordinary = blend([part.table for part in parts], weights)
         reliance = most * _agreement(modelled.table, ordinary, sample.ordered)
+    if isinstance(bandwidth, float):
+        # The caller's smoothing holds even where the model is dropped.
+        part = kernel_part(sample, bandwidth * _typical_shock(fit, sample), kernel)
+        parts, weights = [replace(part, curve=part.table.folded(*sample.limits))], [1.0]
+    if modelled:
         parts, weights = [*parts, modelled], [*(weight * (1 - reliance) for weight in weights), reliance]
     kept = tuple(part for part, weight in zip(parts, weights, strict=True) if weight)
     repeat = partial(_refitted, fit, kernel, bandwidth, refit_logs)
     return Estimate(sample, kept, tuple(filter(None, weights)), repeat, fit.data, fit)
+
+
+def _typical_shock(fit: FittedModel, sample: Sample) -> float:
+    """The size of a shock in the units of the data. A wild value inflates the model's own figure."""
+    return min(float(np.median(fit.scale)), float(np.std(sample.values)))
 
 
 def _refitted(
@@ -75,11 +87,15 @@ def _modelled(
     dynamics = Dynamics(fit, sample.rows)
     if bandwidth is None and dynamics.is_white:
         return None, -np.inf
-    seen = (
-        replace(sample, values=np.log(sample.values), ordered=np.log(sample.ordered)) if of_logs else sample
-    )
+    seen = sample.logarithms() if of_logs else sample
     shocks, count = (seen.values - dynamics.means) / dynamics.scales, len(seen.values)
     ordered = np.sort(shocks)
+    # A wild value can ruin a fit so far that its shocks are all alike, and a cycle can leave none.
+    if (
+        quartile_grid(ordered).scale < _LEAST_SHOCK
+        or dynamics.scales.max() < _LEAST_SHOCK * quartile_grid(seen.ordered).scale
+    ):
+        return None, -np.inf
     law = fit_logspline(ordered, starts=Starts.LIGHT if of_logs else Starts.ANY)
     evidence = law.evidence - np.log(dynamics.scales).sum() - len(fit.params) * np.log(count) / 2
     if bandwidth is None and law.misfit < MISFIT_RANGE[1]:
@@ -90,11 +106,8 @@ def _modelled(
     else:
         part = convolution_part(seen, dynamics, bandwidth or reserve_half_width(ordered, kernel, law), kernel)
     if of_logs:
-        return replace(
-            part, curve=part.table.exponentiated(count), of_logs=True
-        ), evidence - seen.values.sum()
-    is_under_floor = part.table.knots[0] < sample.floor
-    return replace(part, curve=part.table.between(sample.floor) if is_under_floor else part.table), evidence
+        part, evidence = part.exponentiated(), evidence - seen.values.sum()
+    return replace(part, curve=part.table.between(*sample.limits)), evidence
 
 
 def _agreement(model: Table, ordinary: Table, ordered: Floats) -> float:

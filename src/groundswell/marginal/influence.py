@@ -17,6 +17,7 @@ from groundswell.marginal.mixtures import Indices, States, compress
 # In half-widths of the law: how close states may be to merge, and the step of a numerical derivative.
 _STATE_RESOLUTION = 0.25
 _SLOPE_STEP = 0.1
+_MAX_NODES = 4000
 _ONE_STATE = States(np.zeros(1), np.ones(1), np.ones(1), np.zeros(1, np.intp))
 
 
@@ -42,7 +43,7 @@ def _influence(part: Part, at: Floats, cumulative: bool, bounds: Indices) -> Inf
     law, dynamics, states = part.law, part.dynamics, _ONE_STATE
     if dynamics:
         unit = min(law.half_width, law.table.centre_and_spread[1] / 2)
-        states = compress(dynamics.means, dynamics.scales, _STATE_RESOLUTION * unit)
+        states = compress(dynamics.means, dynamics.scales, _STATE_RESOLUTION * unit, _MAX_NODES)
     shocks = (at - states.means[:, None]) / states.scales[:, None]
     response = law.respond(_node_weights(law, states, shocks, cumulative), part.values)
     sums = _block_sums(response.by_bin, response.bins, bounds)

@@ -1,6 +1,6 @@
 """What no smooth density describes: point masses, rounding, and a few values far from all the rest."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from groundswell.errors import InputError
 from groundswell.marginal.tables import Table, blend
 
 LEAST_VALUES = 5
+_LEAST_LEVELS = 4
 # A point mass holds this share, and stands this many times (and standard errors) above both neighbours.
 _ATOM_SHARE = 0.01
 _ATOM_RATIO = 4
@@ -38,22 +39,26 @@ class Sample:
     count: int
     """How many values were observed, in the bulk or not."""
     lowest: float
-    floor: float = -np.inf
+    limits: tuple[float, float] = (-np.inf, np.inf)
+    """No value can lie outside these."""
     rounding: float = 0.0
     atoms: Floats = field(default_factory=_NONE.copy)
     atom_masses: Floats = field(default_factory=_NONE.copy)
     strays: Floats = field(default_factory=_NONE.copy)
 
-    @property
-    def is_positive(self) -> bool:
-        return self.lowest > 0
+    def logarithms(self) -> "Sample":
+        """The bulk on a log scale. It must be positive."""
+        floor, ceiling = (float(np.log(limit)) if limit > 0 else -np.inf for limit in self.limits)
+        return replace(
+            self, values=np.log(self.values), ordered=np.log(self.ordered), limits=(floor, ceiling)
+        )
 
     def complete(self, bulk: Table) -> Table:
         """The law of all the values, from that of the bulk."""
         if len(self.strays):
             centre = self.ordered[len(self.ordered) // 2]
-            reach = np.minimum(_STRAY_HALF_WIDTH * np.abs(self.strays - centre), self.strays - self.floor)
-            corners = self.strays[:, None] + reach[:, None] * [-1, 0, 1]
+            reach = _STRAY_HALF_WIDTH * np.abs(self.strays - centre)
+            corners = np.clip(self.strays[:, None] + reach[:, None] * [-1, 0, 1], *self.limits)
             peaks = [Table.of(knots, np.array([0.0, 1.0, 0.0])) for knots in corners]
             bulk = blend([bulk, *peaks], [len(self.values), *[1] * len(peaks)])
         return bulk.with_point_masses(self.atoms, self.atom_masses)
@@ -72,32 +77,32 @@ def take_apart(x: Floats) -> Sample:
     sample = whole(x)
     rows, values, ordered = sample.rows, sample.values, sample.ordered
     atoms, repeats = _atoms(ordered)
+    # A point mass at an end is a limit at which values were cut off, and data of one sign keep it.
+    floor = ordered[0] if ordered[0] in atoms else 0.0 if ordered[0] >= 0 else -np.inf
+    ceiling = ordered[-1] if ordered[-1] in atoms else 0.0 if ordered[-1] <= 0 else np.inf
     if len(atoms):
         ordered = ordered[~np.isin(ordered, atoms)]
-    if (
-        len(ordered) < LEAST_VALUES
-        or len(atoms) + np.count_nonzero(np.diff(ordered)) < 2
-        or ordered[0] == ordered[-1]
-    ):
+    ties = np.count_nonzero(ordered[1:] == ordered[:-1])
+    if len(ordered) - ties < _LEAST_LEVELS:
         raise InputError(
-            f"The series is nearly all ties, of {len(np.unique(values))} distinct values, and has no "
-            "density: count how often each value occurs instead."
+            f"The series takes only {len(np.unique(values))} distinct values, so it has no density: "
+            "count how often each value occurs instead."
         )
+    rounding = _rounding(sample.ordered) if ties >= _TIED_SHARE * len(ordered) else 0.0
     ordered, strays = _without_strays(ordered)
     if len(ordered) < sample.count:
         kept = ~np.isin(values, np.concatenate([atoms, strays]))
         rows, values = np.arange(len(x))[rows][kept], values[kept]
-    floor = 0.0 if sample.lowest >= 0 else -np.inf
-    rounding = _rounding(ordered)
     if rounding:
-        values, ordered = _spread_ties(values, ordered, rounding, floor)
+        values, ordered = _spread_ties(values, ordered, rounding, (floor, ceiling))
+    limits = floor, ceiling
     return Sample(
         rows,
         values,
         ordered,
         sample.count,
         sample.lowest,
-        floor,
+        limits,
         rounding,
         atoms,
         repeats / sample.count,
@@ -119,9 +124,6 @@ def _atoms(ordered: Floats) -> tuple[Floats, NDArray[np.intp]]:
     padded = np.pad(counts, 1)
     neighbours = np.maximum(padded[:-2], padded[2:])
     stands_out = (counts >= least) & (counts > _ATOM_RATIO * (neighbours + np.sqrt(neighbours) - 1))
-    # Rounding to a few levels also makes one tower over its neighbours, but leaves them common too.
-    is_coarse = len(levels) <= LEAST_VALUES
-    stands_out &= not is_coarse
     return levels[stands_out], counts[stands_out]
 
 
@@ -142,19 +144,19 @@ def _without_strays(ordered: Floats) -> tuple[Floats, Floats]:
 
 
 def _rounding(ordered: Floats) -> float:
-    """The typical step between the levels of rounded data, or zero."""
-    if np.count_nonzero(ordered[1:] == ordered[:-1]) < _TIED_SHARE * len(ordered):
-        return 0.0
+    """The typical step between the levels of rounded data."""
     levels, counts = _levels(ordered)
     return float(np.median(np.repeat(np.diff(levels), np.minimum(counts[1:], counts[:-1]))))
 
 
-def _spread_ties(values: Floats, ordered: Floats, step: float, floor: float) -> tuple[Floats, Floats]:
+def _spread_ties(
+    values: Floats, ordered: Floats, step: float, limits: tuple[float, float]
+) -> tuple[Floats, Floats]:
     """Space the values of each level evenly over its rounding interval, in an order unrelated to time."""
     levels, counts = _levels(ordered)
-    lows = np.maximum(levels - step / 2, floor)
+    lows, highs = np.clip([levels - step / 2, levels + step / 2], *limits)
     ranks = np.arange(len(ordered)) - np.repeat(np.cumsum(counts) - counts, counts)
-    spaced = np.repeat(lows, counts) + (ranks + 0.5) * np.repeat((levels + step / 2 - lows) / counts, counts)
+    spaced = np.repeat(lows, counts) + (ranks + 0.5) * np.repeat((highs - lows) / counts, counts)
     shuffled = np.random.default_rng(0).permutation(len(values))
     spread = np.empty(len(values))
     spread[shuffled[np.argsort(values[shuffled], kind="stable")]] = spaced

@@ -22,6 +22,11 @@ _USUAL_KNOTS = 2**20
 _MAX_WINDOWS = 200_000
 
 
+def least_half_width(ordered: Floats) -> float:
+    """Under this, floating point cannot tell a typical value from the ends of its kernel."""
+    return 2 * float(np.spacing(abs(ordered[len(ordered) // 2])))
+
+
 @dataclass(frozen=True, eq=False)
 class KernelLaw:
     ordered: Floats
@@ -29,6 +34,11 @@ class KernelLaw:
     kernel: Kernel
 
     def __post_init__(self) -> None:
+        if not self.half_width > least_half_width(self.ordered):
+            raise InputError(
+                f"A half-width of {self.half_width:.3g} is lost in the rounding of the values: "
+                "remove any wild value, or use the default method and bandwidth."
+            )
         if self._windows > _MAX_WINDOWS:
             raise InputError(
                 f"A half-width of {self.half_width:.3g} breaks the density into {self._windows:,.0f} pieces, "

@@ -40,6 +40,8 @@ _MAX_RUNGS = 10
 _UNEXPLAINED = 2.0
 # Over this range of it, no log-spline will do and a kernel estimate takes over.
 MISFIT_RANGE = (4.0, 8.0)
+# Runs of neighbouring values show detail that is finer than a cell.
+_RUNS, _LEAST_RUN, _LEAST_RATIO = 50, 10, 0.01
 
 
 class _Mode(NamedTuple):
@@ -132,14 +134,19 @@ class LogSpline:
     roughness: float
     """The posterior probability that the shape needs waves."""
     node_widths: Floats
+    _ordered: Floats
     _regression: _Regression
     _correction: Floats
     _best: _Mode
 
     @cached_property
     def misfit(self) -> float:
-        """How far the counts stand from the fit, in standard deviations."""
-        return self._regression.misfit(self._correction)
+        """How far the data stand from the fit, in standard deviations, within the cells or across them."""
+        run = max(_LEAST_RUN, len(self._ordered) // _RUNS)
+        ratios = np.diff(self.table.cdf(self._ordered[::run])) * (len(self._ordered) / run)
+        deviance = 2 * run * np.sum(ratios - 1 - np.log(np.maximum(ratios, _LEAST_RATIO)))
+        by_runs = (deviance - len(ratios)) / np.sqrt(2 * len(ratios) + 1)
+        return max(self._regression.misfit(self._correction), float(by_runs))
 
     @property
     def is_lopsided(self) -> bool:
@@ -161,10 +168,12 @@ class LogSpline:
         return float(KERNELS["biweight"].peak / influence.by_bin[influence.bins[0], 0])
 
     def respond(self, weights: Floats, values: Floats) -> Response:
-        """The response of a fit one rung rougher, which is what the data might have called for."""
+        """The response of a somewhat rougher fit, which is what the data might have called for."""
         regression, best = self._regression, self._best
-        prior, rung = (best.prior, best.rung) if best.prior.amplitude else (ROLLING, 0)
-        precision = precisions(prior, regression.size, rung + 1)
+        prior, rung = (
+            (best.prior, best.rung + 1) if best.prior.amplitude else (ROLLING, int(best.prior != SYMMETRIC))
+        )
+        precision = precisions(prior, regression.size, rung)
         design = regression.design(prior, len(precision))
         expected = regression.expected(self._correction)
         curvature = (design.T * expected) @ design + np.diag(precision)
@@ -201,8 +210,7 @@ def fit_logspline(
     total = weights.sum()
     correction = weights @ np.array([mode.correction for mode in modes]) / total
     table = grid.table(start.log_density + correction[regression.nearest])
-    if floor > table.knots[0] or ceiling < table.knots[-1]:
-        table = table.between(floor, ceiling)
+    table = table.between(floor, ceiling)
     evidence = (
         start.family.log_odds
         + best.evidence
@@ -212,5 +220,13 @@ def fit_logspline(
     )
     roughness = weights @ [mode.prior.amplitude > 0 for mode in modes] / total
     return LogSpline(
-        table, grid, float(evidence), float(roughness), widths * grid.scale, regression, correction, best
+        table,
+        grid,
+        float(evidence),
+        float(roughness),
+        widths * grid.scale,
+        ordered,
+        regression,
+        correction,
+        best,
     )

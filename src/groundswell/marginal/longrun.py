@@ -13,6 +13,8 @@ from groundswell.marginal.mixtures import Indices
 _MAX_BLOCKS = 1024
 _MAX_COSINES = 256
 _LEAST_FREEDOM = 4.0
+# A state that hardly returns within the series would be correlated with anything by chance.
+_LEAST_RETURNS = 6
 _BLOCKS_PER_PREDICTOR = 10
 
 
@@ -43,14 +45,17 @@ def longrun_factor(sums: Floats, predictors: Floats, count: int) -> tuple[Floats
     """
     blocks = len(sums)
     cosines = int(min(0.8 * count ** (2 / 3), _MAX_COSINES, blocks - 1))
-    doubt = 1 / cosines
+    doubt = 0.0
     if predictors.size:
         # Yule and Walker's equations give a stable autoregression whatever the data.
         transition = predictors[:-1].T @ predictors[1:] / blocks
+        # A short series understates its own memory, by about this much.
+        memory = max(np.linalg.eigvals(transition).real.max(), 1e-9)
+        corrected = min(memory * (1 + 2 / blocks), 1 - _LEAST_RETURNS / blocks)
+        transition, memory = transition * (corrected / memory), corrected
         carried = np.linalg.solve(np.eye(len(transition)) - transition, predictors.T @ sums / blocks)
         # This telescopes to nothing over the series, and cancels what is predictable at each step.
         sums = sums + np.diff(predictors, axis=0, append=predictors[-1:]) @ carried
-        memory = np.linalg.eigvals(transition).real.max().clip(0.0)
-        doubt += 2 * memory / (blocks * (1 - memory))
+        doubt = 2 * memory / (blocks * (1 - memory))
     rows = dct(sums, axis=0, norm="ortho")[1 : cosines + 1] * (np.sqrt(blocks / cosines) / count)
-    return rows, max(1 / doubt, min(_LEAST_FREEDOM, cosines))
+    return rows, max(1 / (1 / cosines + doubt), min(_LEAST_FREEDOM, cosines))

@@ -14,6 +14,8 @@ Indices = NDArray[np.intp]
 _GUIDE_CELLS = 4096
 _GUIDED_RANGE = np.array([1e-3, 1 - 1e-3])
 _MAX_POSITION = 2.0**40
+_MAX_LEVELS = 2**16
+_MAX_NODES = 60_000
 # A table is refined until each cell's area is right to this share, or the cell holds next to nothing.
 _AREA_TOLERANCE = 1e-4
 _NEGLIGIBLE_AREA = 2e-9
@@ -33,14 +35,27 @@ class States:
     """The node of each time."""
 
 
-def compress(means: Floats, scales: Floats, resolution: float) -> States:
-    """Merge states that differ by under `resolution`, in units of the shock, into their centroid."""
+def compress(means: Floats, scales: Floats, resolution: float, most: int = _MAX_NODES) -> States:
+    """Merge states that differ by under `resolution`, in units of the shock, into their centroid.
+
+    The resolution is coarsened if that leaves more than `most` nodes.
+    """
+    log_range = float(np.log(scales.max() / scales.min()))
+    resolution = max(resolution, log_range / _MAX_LEVELS)
+    while len(counts := np.bincount(nodes := _nodes(means, scales, resolution, log_range > 0))) > most:
+        resolution *= max(2.0, len(counts) / most) ** 0.75
+    return States(
+        np.bincount(nodes, means) / counts, np.bincount(nodes, scales) / counts, counts / len(nodes), nodes
+    )
+
+
+def _nodes(means: Floats, scales: Floats, resolution: float, has_volatility: bool) -> Indices:
+    """Number the occupied cells of a lattice in the mean and the log scale."""
     keys = np.zeros(len(means), np.intp)
     unit: Floats | float = scales[0]
-    smallest = scales.min()
-    if scales.max() > smallest:
+    if has_volatility:
         # A change of scale moves a shock in proportion to its size, and shocks up to 2 matter most.
-        step = resolution / 2
+        step, smallest = min(resolution / 2, 1.0), scales.min()
         keys = (np.log(scales / smallest) / step).astype(np.intp)
         unit = (smallest * np.exp(step * np.arange(keys.max() + 1)))[keys]
     if means.max() > means.min():
@@ -49,13 +64,8 @@ def compress(means: Floats, scales: Floats, resolution: float) -> States:
         positions -= positions.min()
         keys = keys * (positions.max() + 1) + positions
     if keys.max() < 4 * len(keys):
-        nodes = (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
-    else:
-        nodes = np.unique(keys, return_inverse=True)[1]
-    counts = np.bincount(nodes)
-    return States(
-        np.bincount(nodes, means) / counts, np.bincount(nodes, scales) / counts, counts / len(nodes), nodes
-    )
+        return (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
+    return np.unique(keys, return_inverse=True)[1]
 
 
 @compiled

@@ -9,6 +9,7 @@ from groundswell.kernels import Kernel
 from groundswell.marginal.bandwidths import cross_validated, sheather_jones
 from groundswell.marginal.estimates import Part
 from groundswell.marginal.irregular import Sample
+from groundswell.marginal.kernel_law import least_half_width
 from groundswell.marginal.logspline import MISFIT_RANGE, LogSpline, fit_logspline
 from groundswell.marginal.published import kernel_part
 from groundswell.marginal.starts import Starts, quartile_grid
@@ -19,8 +20,8 @@ _NEAR_ZERO = 5.0
 _EDGE_DENSITY = 0.35
 _EDGE_VALUES = 20
 _LEAST_FOR_EDGES = 50
-# An end within this many spacings of the floor is the floor.
-_AT_FLOOR = 5
+# An end within this many spacings of a known limit is that limit.
+_AT_LIMIT = 5
 # Fits with a bounded support leave this much to the plain one, so that no new value is impossible.
 _PLAIN_SHARE = 0.01
 _NEGLIGIBLE_WEIGHT = 0.02
@@ -28,6 +29,7 @@ _NEGLIGIBLE_WEIGHT = 0.02
 _TRUST = 1 / 3
 # Where the shape is rough a kernel estimate errs differently, and this much of it improves the average.
 _KERNEL_SHARE = 0.33
+_MOST_KERNEL_SHARE = 0.998
 _LEAST_ROUGHNESS = 0.1
 _FAR_FINER = 0.65
 
@@ -39,14 +41,15 @@ def ordinary_parts(sample: Sample, kernel: Kernel) -> tuple[list[Part], list[flo
     weights[weights < _NEGLIGIBLE_WEIGHT] = 0.0
     weights *= (1 - _PLAIN_SHARE) / weights.sum()
     weights[0] += _PLAIN_SHARE
-    best, roughness = splines[int(np.argmax(weights))], weights @ [spline.roughness for spline in splines]
+    best, roughness = int(np.argmax(weights)), weights @ [spline.roughness for spline in splines]
     least_share = _KERNEL_SHARE * np.sqrt(roughness) if roughness > _LEAST_ROUGHNESS else 0.0
-    share = float(np.interp(best.misfit, MISFIT_RANGE, (least_share, 1.0)))
+    share = float(np.interp(splines[best].misfit, MISFIT_RANGE, (least_share, _MOST_KERNEL_SHARE)))
     if not share:
         return parts, weights.tolist()
-    part = kernel_part(sample, reserve_half_width(sample.ordered, kernel, best), kernel)
-    if part.table.knots[0] < sample.floor:
-        part = replace(part, curve=part.table.reflected(sample.floor))
+    seen = sample.logarithms() if parts[best].of_logs else sample
+    part = kernel_part(seen, reserve_half_width(seen.ordered, kernel, splines[best]), kernel)
+    part = part.exponentiated() if parts[best].of_logs else part
+    part = replace(part, curve=part.table.folded(*sample.limits))
     return [*parts, part], [*(weights * (1 - share)).tolist(), share]
 
 
@@ -55,42 +58,42 @@ def reserve_half_width(ordered: Floats, kernel: Kernel, spline: LogSpline) -> fl
     width = sheather_jones(ordered)
     if spline.is_detailed and (finer := cross_validated(ordered)) < _FAR_FINER * width:
         width = finer
-    return width / float(np.sqrt(kernel.variance))
+    return max(width / float(np.sqrt(kernel.variance)), 2 * least_half_width(ordered))
 
 
 def _splines(sample: Sample) -> tuple[list[Part], list[LogSpline], list[float]]:
     """The plain fit, then any from a symmetric start, with hard edges or on a log scale; and the evidence."""
     ordered = sample.ordered
     grid = quartile_grid(ordered)
-    splines = [fit_logspline(ordered, sample.floor)]
+    splines = [fit_logspline(ordered, *sample.limits)]
     if splines[0].is_lopsided:
-        splines.append(fit_logspline(ordered, sample.floor, starts=Starts.SYMMETRIC))
+        splines.append(fit_logspline(ordered, *sample.limits, starts=Starts.SYMMETRIC))
     evidences = [spline.evidence for spline in splines]
-    floor, ceiling, cost = _edges(ordered, 2 * grid.scale, sample.floor)
+    floor, ceiling, cost = _edges(ordered, 2 * grid.scale, *sample.limits)
     if cost:
         splines.append(fit_logspline(ordered, floor, ceiling))
         evidences.append(splines[-1].evidence - cost)
     parts = [Part(spline, sample.values, spline.table) for spline in splines]
     if ordered[0] > 0 and grid.centre < _NEAR_ZERO * 2 * grid.scale:
-        logs = np.log(ordered)
-        splines.append(spline := fit_logspline(logs, starts=Starts.LIGHT))
-        evidences.append(spline.evidence - logs.sum())
-        parts.append(
-            Part(spline, np.log(sample.values), spline.table.exponentiated(sample.count), of_logs=True)
-        )
+        logs = sample.logarithms()
+        splines.append(spline := fit_logspline(logs.ordered, *logs.limits, Starts.LIGHT))
+        evidences.append(spline.evidence - logs.ordered.sum())
+        parts.append(Part(spline, logs.values, spline.table).exponentiated())
     return parts, splines, evidences
 
 
-def _edges(ordered: Floats, quartile_range: float, floor: float) -> tuple[float, float, float]:
+def _edges(
+    ordered: Floats, quartile_range: float, floor: float, ceiling: float
+) -> tuple[float, float, float]:
     """Limits one spacing past each end at which the data stop abruptly, and the evidence that they cost."""
     count, outer = len(ordered), min(_EDGE_VALUES, len(ordered) // 10)
-    limits, cost = [floor, np.inf], 0.0
+    limits, cost = [floor, ceiling], 0.0
     if count < _LEAST_FOR_EDGES:
-        return floor, np.inf, cost
+        return floor, ceiling, cost
     for side, (end, inner) in enumerate(((ordered[0], ordered[outer]), (ordered[-1], ordered[-1 - outer]))):
         spacing = (end - inner) / outer
         is_abrupt = 0 < _EDGE_DENSITY * abs(spacing) * count < 2 * quartile_range
-        if is_abrupt and end + _AT_FLOOR * spacing > floor:
+        if is_abrupt and floor < end + _AT_LIMIT * spacing < ceiling:
             limits[side] = end + spacing
             cost += np.log1p(quartile_range / abs(spacing))
     return limits[0], limits[1], cost

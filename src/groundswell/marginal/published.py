@@ -16,7 +16,7 @@ from groundswell.models.fitted import FittedModel
 RATE_RULES = {"rate": silverman, "rate-cv": cross_validated, "rate-plain": None}
 # The paper keeps the constant of an ordinary bandwidth, and changes its rate from n^(-1/5) to n^(-2/7).
 _RATE_EXPONENT = 1 / 5 - 2 / 7
-# States this close, in half-widths and in quartile ranges of the shocks, merge at a cost under 1e-4 of the peak.
+# Merging states this close, in half-widths and quartile ranges of the shocks, costs under 1e-4 of the peak.
 _STATES_PER_HALF_WIDTH = 40
 _STATES_PER_QUARTILE_RANGE = 90
 

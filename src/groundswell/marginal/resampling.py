@@ -28,7 +28,7 @@ def simulated_series(
     rng: np.random.Generator,
     quantiles: Callable[[Floats], Floats] | None = None,
 ) -> Iterator[Floats]:
-    """Series with the length and gaps of `like`, driven by shocks with these quantiles or by the residuals."""
+    """Series with the length and gaps of `like`, from shocks with these quantiles or from the residuals."""
     pool = (fit.shocks - fit.shocks.mean()) / fit.shocks.std()
     batch = max(1, _VALUES_AT_ONCE // (len(like) + BURN_IN))
     for done in range(0, paths, batch):

@@ -13,6 +13,8 @@ _LOG_CELL = 0.01
 _MAX_LOG_CELLS = 20_000
 # As a share of the probability of one value.
 _UNSEEN_TAIL = 0.01
+# A jump in the density becomes a ramp over this share of a cell.
+_JUMP = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,24 +111,27 @@ class Table:
     def moved(self, shift: float) -> "Table":
         return Table(self.knots + shift, self.heights, self.masses)
 
-    def between(self, low: float, high: float = np.inf) -> "Table":
-        """The continuous part, given that it lies in a range."""
+    def between(self, low: float, high: float) -> "Table":
+        """This continuous law, given that it lies in a range."""
+        if low <= self.knots[0] and self.knots[-1] <= high:
+            return self
         low, high = max(low, self.knots[0]), min(high, self.knots[-1])
         knots = np.concatenate([[low], self.knots[(self.knots > low) & (self.knots < high)], [high]])
         return Table.of(knots, self.pdf(knots))
 
-    def reflected(self, floor: float) -> "Table":
-        """The continuous law with what lay under `floor` folded back above it."""
-        knots = np.unique(np.append(floor + np.abs(self.knots - floor), floor))
-        return Table.of(knots, self.pdf(knots) + self.pdf(2 * floor - knots))
+    def folded(self, low: float, high: float) -> "Table":
+        """This continuous law, with what lay outside a range reflected back into it."""
+        limits = [limit for limit in (low, high) if self.knots[0] < limit < self.knots[-1]]
+        heights = self.heights + sum(self.pdf(2 * limit - self.knots) for limit in limits)
+        return Table.of(self.knots, heights).between(low, high)
 
     def with_point_masses(self, values: Floats, masses: Floats) -> "Table":
         """This continuous law, scaled down to make room for point masses."""
         if not len(values):
             return self
         values, owner = np.unique(values, return_inverse=True)
-        masses = np.bincount(owner, masses)
-        knots = np.sort(np.concatenate([np.union1d(self._closed_knots, values), values]))
+        masses = np.bincount(owner, masses).astype(np.float64)
+        knots = np.sort(np.concatenate([_merged([self.knots], values), values]))
         smooth, share = Table.of(knots, self.pdf(knots)), 1 - masses.sum()
         cells = smooth.masses * share
         cells[np.searchsorted(knots, values)] = masses
@@ -142,11 +147,15 @@ class Table:
         knots = np.exp(logs)
         return Table.of(knots, self.pdf(logs) / knots).with_point_masses(np.exp(values), masses)
 
-    @property
-    def _closed_knots(self) -> Floats:
-        """The knots and one just past each end, so that a jump at an end survives interpolation."""
-        outside = np.nextafter(self.knots[[0, -1]] + 1e-9 * self.widths[[0, -1]] * [-1, 1], [-np.inf, np.inf])
-        return np.concatenate([outside[:1], self.knots, outside[1:]])
+
+def _merged(grids: Sequence[Floats], points: Floats) -> Floats:
+    """The grids and points together, and a knot just past each inner end, so that a jump there survives."""
+    ends = np.array([(grid[0], grid[-1]) for grid in grids])
+    past = np.nextafter(
+        ends + _JUMP * np.array([(g[0] - g[1], g[-1] - g[-2]) for g in grids]), [-np.inf, np.inf]
+    )
+    knots = np.concatenate([*grids, points])
+    return np.union1d(knots, past[(past > knots.min()) & (past < knots.max())])
 
 
 def blend(tables: Sequence[Table], weights: Sequence[float]) -> Table:
@@ -158,5 +167,5 @@ def blend(tables: Sequence[Table], weights: Sequence[float]) -> Table:
         return Table.of(
             parts[0][0].knots, np.sum([weight * table.heights for table, weight in parts], axis=0)
         )
-    knots = np.unique(np.concatenate([table._closed_knots for table, _ in parts]))
+    knots = _merged([table.knots for table, _ in parts], np.empty(0))
     return Table.of(knots, np.sum([weight * table.pdf(knots) for table, weight in parts], axis=0))
