@@ -42,7 +42,7 @@ def test_real_files_get_the_right_transform_and_their_own_quantiles(shared, name
     values, p = described.get(analysis.transform, series).dropna(), np.array([0.05, 0.5, 0.95, 0.99])
     slack = 3.5 * np.sqrt(p * (1 - p) / len(values))
     quantiles, step = analysis.distribution().ppf(p), 0.005 * (name == "DGS10.xlsx")
-    assert np.all(values.quantile(p - slack).to_numpy() - step <= quantiles)
+    assert np.all(values.quantile(np.maximum(p - slack, 0)).to_numpy() - step <= quantiles)
     assert np.all(quantiles <= values.quantile(np.minimum(p + slack, 1)).to_numpy() + step)
 
 

@@ -30,6 +30,14 @@ def bandwidth(
     alphas: Annotated[str | None, o.text("ARCH(1) coefficients, in place of the paper's.", "A,A,...")] = None,
     trend: Annotated[str, o.text("bump or bell.")] = "bump",
     sigma: Annotated[float, Option(help="The noise's standard deviation.")] = 0.32,
+    model: Annotated[
+        str | None, o.text("Your own noise, with --params, in place of ARCH(1).", "MODEL")
+    ] = None,
+    params: Params = None,
+    df: Freedom = None,
+    search: Annotated[
+        str | None, o.text("The range of bandwidths, in place of the paper's.", "LOW,HIGH")
+    ] = None,
     seed: Seed = 0,
     scheduler: o.Scheduler = None,
     json: o.Json = False,
@@ -44,13 +52,20 @@ def bandwidth(
     """
     from groundswell.studies.bandwidth import bandwidth_study
 
-    given = {
-        "sizes": sizes and o.numbers("sizes", sizes, int),
-        "alphas": alphas and o.numbers("alphas", alphas),
-    }
-    settings = {"replicates": replicates, "default_replicates": default_replicates, "seed": seed}
-    listed = {name: value for name, value in given.items() if value}
-    _run(partial(bandwidth_study, trend=trend, sigma=sigma, **settings, **listed), scheduler, json, output)
+    lists = (("sizes", sizes, int), ("alphas", alphas, float), ("search", search, float))
+    study = partial(
+        bandwidth_study,
+        replicates=replicates,
+        default_replicates=default_replicates,
+        trend=trend,
+        sigma=sigma,
+        model=model,
+        params=_parameters(params),
+        df=df,
+        seed=seed,
+        **{name: o.numbers(name, listed, kind) for name, listed, kind in lists if listed},
+    )
+    _run(study, scheduler, json, output)
 
 
 def density(
