@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from groundswell.errors import InputError
+from groundswell.files import delimited
 
 VALUES = [1.5, -2.25, 30.0]
 DAYS = ["2020-01-13", "2020-01-14", "2020-01-15"]
@@ -213,6 +214,15 @@ def test_a_writer_may_leave_off_empty_cells(read):
     text = "date,x,y\n" + LONG.replace(",12.25", "").replace(",15.25", "").replace(",16.25", "")
     assert read(text, column="x").tolist() == [day + 0.5 for day in range(10, 30)]
     assert read(text, column="y").isna().to_numpy().nonzero()[0].tolist() == [2, 5, 6]
+
+
+def test_the_size_of_a_block_changes_nothing(read, monkeypatch):
+    text = "date,x,y\n" + LONG.replace("22.25", "22.25,checked")
+    whole = read(text, column="y")
+    monkeypatch.setattr(delimited, "_BLOCK", 30)
+    pd.testing.assert_series_equal(read(text, column="y"), whole)
+    with pytest.raises(InputError, match="Line 17"):
+        read(text.replace("25,25.5,", "25,"), column="y")
 
 
 def test_aligned_columns_keep_their_places_around_a_blank(read):

@@ -98,7 +98,7 @@ def _filled_lines(lines: Any) -> Any:
     # Most lines open with a number, and need no pattern.
     first = text[starts + (text[starts] == ord("-"))]
     is_filled = (first >= ord("0")) & (first <= ord("9"))
-    others = lines.filter(~is_filled)
+    others = pc.filter(lines, ~is_filled)
     is_filled[~is_filled] = ~matches(others, f"{_BLANK}|{_COMMENT}") | matches(
         others, rf'^\s*"?{SHEET_ERROR}'
     )
@@ -184,12 +184,12 @@ class _Body:
     def table(self) -> Table:
         rows = [self.cells(line) for line in self.rows[sample_rows(len(self.rows))]]
         above = self.lines.slice(0, self.rows[0])[-_HEADER_LINES:]
-        above = above.filter(~matches(above, _BLANK))
+        above = pc.filter(above, ~matches(above, _BLANK))
         # A comment is a header only where it is the last word before the data.
         is_comment = matches(above, _COMMENT) & (np.arange(len(above)) < len(above) - 2)
         first_cells = [row[0] for row in rows[:SAMPLE_ROWS]]
         headers = choose_header(
-            above.filter(~is_comment).to_pylist(), self.shape, self.delimiter, first_cells
+            pc.filter(above, ~is_comment).to_pylist(), self.shape, self.delimiter, first_cells
         )
         self.width = len(headers)
         sample = [list(cells[1:]) for cells in zip_longest(headers, *rows, fillvalue="")][: self.width]
@@ -202,21 +202,41 @@ class _Body:
         return Table(headers, sample, lines, self.parse, self.line_word, self.delimiter == ";", source)
 
     def parse(self, positions: list[int]) -> list[Any]:
-        names = [str(position) for position in positions]
         ragged: list[int] = []
+        count = len(self.rows)
+        step = max(count * _BLOCK // self.lines.nbytes, 1)
+        blocks = [self._parse_block(slice(at, at + step), positions, ragged) for at in range(0, count, step)]
+        columns = [pa.chunked_array(pieces, pa.string()) for pieces in zip(*blocks, strict=True)]
+        if len(columns[0]) + len(ragged) != count:
+            raise InputError("The file's quotation marks do not pair up, so rows run together: repair them.")
+        if not ragged:
+            return columns
+        mended = self._mend(ragged)
+        order = np.argsort(np.append(np.delete(np.arange(count), ragged), ragged), kind="stable")
+        return [
+            pa.chunked_array([*cells.chunks, pa.array([row[position] for row in mended])]).take(order)
+            for position, cells in zip(positions, columns, strict=True)
+        ]
+
+    def _parse_block(self, block: slice, positions: list[int], ragged: list[int]) -> list[Any]:
+        """These columns' cells, less the rows of another length, which are added to `ragged`."""
 
         def set_aside(row: Any) -> str:
-            ragged.append(row.number - 1)
+            ragged.append(block.start + row.number - 1)
             return "skip"
 
-        batches = arrow_csv.open_csv(
-            pa.BufferReader(self._bytes()),
-            # Arrow numbers the ragged rows only when it runs on one thread.
-            arrow_csv.ReadOptions(
-                column_names=list(map(str, range(len(self.shape.kinds)))),
-                use_threads=False,
-                block_size=_BLOCK,
-            ),
+        # Arrow gets a copy of its own: a thread of its that frees Python's memory at exit aborts the process.
+        lines = self.lines.take(self.rows[block])
+        if self.delimiter == SPACES:
+            space, end, nothing = pa.array([" ", "\n", ""], pa.large_string())
+            cells = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+            lines = pc.binary_join_element_wise(pc.binary_join(cells, space), end, nothing)
+        text = lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
+        every, names = list(map(str, range(len(self.shape.kinds)))), list(map(str, positions))
+        parsed = arrow_csv.read_csv(
+            pa.BufferReader(text),
+            # Arrow numbers the ragged rows only when it parses on one thread.
+            arrow_csv.ReadOptions(column_names=every, use_threads=False, block_size=len(text) + 1),
             arrow_csv.ParseOptions(
                 delimiter=self.delimiter, newlines_in_values=True, invalid_row_handler=set_aside
             ),
@@ -226,37 +246,7 @@ class _Body:
                 include_missing_columns=True,
             ),
         )
-        trimmed = [
-            [pc.utf8_trim(cells.fill_null(""), ' \t"\xa0') for cells in batch.columns] for batch in batches
-        ]
-        columns = [
-            pa.chunked_array([batch[at] for batch in trimmed], pa.string()) for at in range(len(names))
-        ]
-        if len(columns[0]) + len(ragged) != len(self.rows):
-            raise InputError(
-                "The file's quotation marks do not pair up, so its rows run together: repair them."
-            )
-        if not ragged:
-            return columns
-        mended = self._mend(ragged)
-        order = np.argsort(np.append(np.delete(np.arange(len(self.rows)), ragged), ragged), kind="stable")
-        return [
-            pa.chunked_array([*cells.chunks, pa.array([row[position] for row in mended])]).take(order)
-            for position, cells in zip(positions, columns, strict=True)
-        ]
-
-    def _bytes(self) -> Any:
-        first, count = self.rows[0], len(self.rows)
-        lines = (
-            self.lines.slice(first, count) if self.rows[-1] - first < count else self.lines.take(self.rows)
-        )
-        if self.delimiter == SPACES:
-            space, end, nothing = pa.array([" ", "\n", ""], pa.large_string())
-            cells = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
-            lines = pc.binary_join_element_wise(pc.binary_join(cells, space), end, nothing)
-        _, offsets, data = lines.buffers()
-        start, stop = np.frombuffer(offsets, np.int64)[[lines.offset, lines.offset + count]].tolist()
-        return data[start:stop]
+        return [pc.utf8_trim(cells.combine_chunks().fill_null(""), ' \t"\xa0') for cells in parsed.columns]
 
     def _mend(self, ragged: list[int]) -> list[list[str]]:
         """Rows of another length, where it is plain which cell is which."""

@@ -91,7 +91,9 @@ class Extraction:
         table = self.table
         choices = listed([table.names[at] for at in positions])
         if not any(table.headers):
-            choices = listed([f"{at + 1} (starts {table.sample[at][0]})" for at in positions], show=str)
+            choices = listed(
+                [f"{at + 1} (starts {quoted(table.sample[at][0])})" for at in positions], show=str
+            )
             if len(table.names) == 2 and all(cell.isdigit() for cell in table.sample[1]):
                 choices += ", or set decimal=',' if each line is one number"
         raise InputError(f"The file holds several series: choose column= from {choices}.")

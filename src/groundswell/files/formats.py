@@ -29,6 +29,7 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _DAMAGE = (
+    ValueError,
     OSError,
     NotImplementedError,
     EOFError,
@@ -60,6 +61,8 @@ def open_table(path: Any, sheet: Any, columns: list[Any], decimal: str | None) -
         else:
             data = _as_utf8(data)
             table = read_delimited(data, decimal)
+    except InputError:
+        raise
     except _DAMAGE as error:
         cause = getattr(error, "strerror", None) or f"it is damaged ({' '.join(str(error).split())})"
         raise InputError(f"Cannot read {name!r}: {cause}.") from None
@@ -123,9 +126,16 @@ def _as_utf8(data: bytes) -> bytes:
 def _parquet(data: bytes) -> Table:
     from pyarrow import parquet
 
-    shape = parquet.read_metadata(pa.BufferReader(data))
+    # Arrow's threads must not hold Python's memory, which they may try to free while Python exits.
+    copy = pa.BufferOutputStream()
+    copy.write(data)
+    buffer = copy.getvalue()
+    shape = parquet.read_metadata(pa.BufferReader(buffer))
     _check_size(shape.num_rows * shape.num_columns * np.float64().nbytes)
-    frame = pd.read_parquet(pa.BufferReader(data))
+    try:
+        frame = pd.read_parquet(pa.BufferReader(buffer))
+    except (KeyError, TypeError) as error:
+        raise OSError(error) from None
     if any(frame.index.names) or frame.index.dtype.kind != "i":
         frame = frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
     if frame.empty:

@@ -85,7 +85,7 @@ def _parse_text(table: Table, position: int, options: Options) -> tuple[Floats, 
             return _floats(cells), np.zeros(len(cells), bool)
     is_word = matches(cells, rf"^(?:\PN*|{SHEET_ERROR})$")
     is_damaged = is_word.copy()
-    is_damaged[is_word] = ~_are_marks(cells.filter(is_word))
+    is_damaged[is_word] = ~_are_marks(pc.filter(cells, is_word))
     cells = pc.if_else(is_word, None, cells)
     mark = options.decimal or _decimal_mark(table, position, cells)
     if not pc.any(pc.match_substring(cells, _OTHER_MARK[mark])).as_py():
@@ -129,7 +129,7 @@ def _decimal_mark(table: Table, position: int, cells: Any) -> str:
         lead = _lead_of_point(some)
         if lead <= 0 and not table.point_may_group and not matches(some, r"\.\d{3},").any():
             # One stray comma must not turn a column of 1.234 into thousands.
-            lead += int(matches(some.filter(is_open), r"\.").sum())
+            lead += int(matches(pc.filter(some, is_open), r"\.").sum())
         if lead:
             return "," if lead < 0 else "."
     columns = zip(table.sample, table.kinds, strict=True)
