@@ -161,6 +161,14 @@ def test_rounded_values_are_spread_over_their_steps():
     assert "rounded in steps of 1" in d.notes[-1]
 
 
+def test_changes_of_a_rounded_price_count_as_rounded():
+    changes = np.diff(np.round(5 + np.cumsum(0.05 * normal(4000)), 2))
+    d = gs.density(changes)
+    assert len(np.unique(changes)) > 2 * len(np.unique(changes.round(6)))
+    assert not d.point_masses
+    assert d.pdf([0, 0.005, 0.05]) == pytest.approx(stats.norm.pdf([0, 0.005, 0.05], scale=0.05), rel=0.06)
+
+
 def test_distant_narrow_clusters_are_resolved():
     x = normal(3000) + 1000 * (normal(3000, 1) > 0)
     assert gs.density(x).cdf([-1, 1, 999, 1001]) == pytest.approx([0.08, 0.42, 0.58, 0.92], abs=0.03)

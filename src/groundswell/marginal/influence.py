@@ -55,9 +55,9 @@ def _influence(part: Part, at: Floats, cumulative: bool, bounds: Indices) -> Inf
         by_scale = by_mean * shocks - (0.0 if cumulative else terms / scales)
         of_means, of_scales = _state_shifts(dynamics, states)
         gradient = of_means @ by_mean + of_scales @ by_scale
-        parameters = dynamics.fit.influence()[:, dynamics.rows] * (len(part.values) / len(dynamics.fit.data))
+        parameters = np.add.reduceat(dynamics.fit.influence()[:, dynamics.rows], bounds[:-1], axis=1)
         sums += _block_sums(terms, states.nodes, bounds)
-        sums += np.add.reduceat(parameters, bounds[:-1], axis=1).T @ gradient
+        sums += parameters.T @ gradient * (len(part.values) / len(dynamics.fit.data))
     return Influence(sums - np.outer(np.diff(bounds) / bounds[-1], sums.sum(axis=0)), response.bias)
 
 

@@ -17,6 +17,8 @@ _ATOM_RATIO = 4
 _LEAST_ATOM = 5
 # Data count as rounded where this share of the values repeats another.
 _TIED_SHARE = 0.2
+# As a share of the quartile range.
+_NEAR_TIE = 5e-5
 # A stray lies this many times as far from the median as any value of the bulk, and further in a short series.
 _STRAY_RATIO = 4
 _STRAY_CAUTION = 2000
@@ -74,7 +76,7 @@ def whole(x: Floats) -> Sample:
 
 
 def take_apart(x: Floats) -> Sample:
-    sample = whole(x)
+    sample = _with_exact_ties(whole(x))
     rows, values, ordered = sample.rows, sample.values, sample.ordered
     atoms, repeats = _atoms(ordered)
     # A point mass at an end is a limit at which values were cut off, and data of one sign keep it.
@@ -110,9 +112,23 @@ def take_apart(x: Floats) -> Sample:
     )
 
 
-def _levels(ordered: Floats) -> tuple[Floats, NDArray[np.intp]]:
-    firsts = np.concatenate([[0], 1 + np.flatnonzero(ordered[1:] > ordered[:-1])])
+def _levels(ordered: Floats, tolerance: float = 0.0) -> tuple[Floats, NDArray[np.intp]]:
+    firsts = np.concatenate([[0], 1 + np.flatnonzero(np.diff(ordered) > tolerance)])
     return ordered[firsts], np.diff(firsts, append=len(ordered))
+
+
+def _with_exact_ties(sample: Sample) -> Sample:
+    """Changes of a rounded price tie only up to floating-point error. Make them tie exactly."""
+    ordered, quarter = sample.ordered, sample.count // 4
+    tolerance = _NEAR_TIE * (ordered[-1 - quarter] - ordered[quarter])
+    levels, counts = _levels(ordered, tolerance)
+    ends = np.cumsum(counts)
+    widest = np.max(ordered[ends - 1] - levels)
+    if len(levels) > (1 - _TIED_SHARE) * len(ordered) or not 0 < widest < tolerance:
+        return sample
+    middles = ordered[ends - 1 - counts // 2]
+    values = middles[np.searchsorted(levels, sample.values, "right") - 1]
+    return replace(sample, values=values, ordered=np.repeat(middles, counts))
 
 
 def _atoms(ordered: Floats) -> tuple[Floats, NDArray[np.intp]]:
@@ -152,11 +168,22 @@ def _rounding(ordered: Floats) -> float:
 def _spread_ties(
     values: Floats, ordered: Floats, step: float, limits: tuple[float, float]
 ) -> tuple[Floats, Floats]:
-    """Space the values of each level evenly over its rounding interval, in an order unrelated to time."""
+    """Space the values of each level over its rounding interval, in an order unrelated to time.
+
+    Their density there slopes towards the fuller neighbour, so that the whole is no staircase.
+    """
     levels, counts = _levels(ordered)
     lows, highs = np.clip([levels - step / 2, levels + step / 2], *limits)
-    ranks = np.arange(len(ordered)) - np.repeat(np.cumsum(counts) - counts, counts)
-    spaced = np.repeat(lows, counts) + (ranks + 0.5) * np.repeat((highs - lows) / counts, counts)
+    is_adjacent = np.diff(levels) < 1.5 * step
+    rise = np.append(counts[1:] * is_adjacent, 0) - np.append(0, counts[:-1] * is_adjacent)
+    is_whole = (lows > limits[0]) & (highs < limits[1])
+    tilts = np.repeat(np.clip(rise / (4 * counts), -1, 1) * is_whole, counts)
+    shares = (np.arange(len(ordered)) + 0.5 - np.repeat(np.cumsum(counts) - counts, counts)) / np.repeat(
+        counts, counts
+    )
+    # The quantiles of the density 1 + tilt (2u - 1) on [0, 1].
+    within = 2 * shares / (1 - tilts + np.sqrt((1 - tilts) ** 2 + 4 * tilts * shares))
+    spaced = np.repeat(lows, counts) + within * np.repeat(highs - lows, counts)
     shuffled = np.random.default_rng(0).permutation(len(values))
     spread = np.empty(len(values))
     spread[shuffled[np.argsort(values[shuffled], kind="stable")]] = spaced
