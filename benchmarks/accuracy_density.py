@@ -14,6 +14,7 @@ from scipy.signal import lfilter
 from scipy.stats import gmean
 
 import groundswell as gs
+from groundswell.api.densities import stationary_density
 from groundswell.marginal.bandwidths import RULES
 
 BURN_IN = 400
@@ -154,9 +155,9 @@ def gains(options):
             of_density, of_tails = [], []
             for n in options.sizes or (200, 1000, 20000):
                 series = draw(name, n, options.replicates or 60)
-                fits = [gs.density(x) for x in series]
+                fits = [stationary_density(x) for x in series]
                 kernels = (
-                    [gs.density(x, "white", method="kde", bandwidth=rule).pdf(grid) for x in series]
+                    [stationary_density(x, "white", method="kde", bandwidth=rule).pdf(grid) for x in series]
                     for rule in RULES
                 )
                 of_density.append(

@@ -160,9 +160,7 @@ class Distribution(Result):
         at = self._grid() if at is None else at
         points = _numbers("at", at)
         estimate = self.core.pdf(points)
-        low, high = density_band(
-            self.core.table, estimate, points, errors_at, self._noise.sample.count, level, bool(simultaneous)
-        )
+        low, high = density_band(self.core.table, estimate, points, errors_at, level, bool(simultaneous))
         at, estimate, low, high = (
             _like(at, read_only(np.array(row))) for row in (points, estimate, low, high)
         )

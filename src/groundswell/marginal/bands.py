@@ -34,7 +34,6 @@ def density_band(
     estimate: Floats,
     at: Floats,
     errors_at: ErrorsAt,
-    count: int,
     level: float,
     simultaneous: bool,
 ) -> tuple[Floats, Floats]:
@@ -49,11 +48,10 @@ def density_band(
     margin = -stdtrit(errors.freedom, tail) * np.interp(at, points, root_spreads) * (estimate > 0)
     # However empty a stretch of the line is, the next value may fall in it.
     centre, spread = table.centre_and_spread
-    unseen = -np.log(tail) / (count * (spread + np.abs(at - centre))) / 2
+    unseen = -np.log(tail) / (errors.visits * (spread + np.abs(at - centre)))
     root = np.sqrt(estimate)
-    return np.minimum(np.maximum(root - margin, 0.0) ** 2, estimate), np.maximum(
-        (root + margin) ** 2, np.maximum(unseen, estimate)
-    )
+    low = np.minimum(np.maximum(root - margin, 0.0) ** 2, estimate)
+    return low, estimate + np.hypot(margin * (2 * root + margin), unseen)
 
 
 @cache
@@ -92,11 +90,11 @@ def tail_points(table: Table, p: float) -> Floats:
 
 def looked_up(errors_at: ErrorsAt, points: Floats) -> ErrorsAt:
     """The errors of the distribution function at these points, from one pass over the series."""
-    noise, bias, freedom = errors_at(points, True)
+    errors = errors_at(points, True)
 
     def nearest(at: Floats, cumulative: bool) -> Errors:
         columns = np.abs(at[:, None] - points).argmin(axis=1)
-        return Errors(noise[:, columns], bias[:, columns], freedom)
+        return errors._replace(noise=errors.noise[:, columns], bias=errors.bias[:, columns])
 
     return nearest
 

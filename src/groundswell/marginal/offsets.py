@@ -65,4 +65,4 @@ class Offset:
         shift = np.array([(upper - lower) / 2, (upper + lower - 2 * middle) / np.sqrt(2)])
         factor = 1 / at if self.exponentiate and not cumulative else 1.0
         noise = np.concatenate([errors.noise @ weights, shift])
-        return Errors(noise * factor, errors.bias @ weights * factor, errors.freedom)
+        return errors._replace(noise=noise * factor, bias=errors.bias @ weights * factor)

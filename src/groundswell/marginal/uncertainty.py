@@ -9,7 +9,9 @@ from groundswell.compiled import Floats
 from groundswell.errors import InputError
 from groundswell.marginal.estimates import Estimate
 from groundswell.marginal.influence import part_influence
+from groundswell.marginal.irregular import Sample
 from groundswell.marginal.longrun import block_bounds, longrun_factor, state_predictors
+from groundswell.marginal.mixtures import Indices
 from groundswell.marginal.resampling import REPLICATES, resampled_series
 
 _NEGLIGIBLE_WEIGHT = 0.015
@@ -24,6 +26,8 @@ class Errors(NamedTuple):
     bias: Floats
     freedom: float
     """The degrees of freedom with which the noise is known."""
+    visits: float
+    """How many independent values would explore the tails as well as the series does."""
 
     @property
     def rows(self) -> Floats:
@@ -45,6 +49,7 @@ def asymptotic_errors(estimate: Estimate, at: Floats, cumulative: bool = False) 
     if fit := estimate.fit:
         predictors = state_predictors(*(state[sample.rows][bounds[:-1]] for state in (fit.mean, fit.scale)))
     noise, freedom = longrun_factor(sums, predictors, count)
+    visits = _tail_visits(sample, bounds, predictors)
     curves = (
         np.array([(part.table.cdf if cumulative else part.table.pdf)(at) for part in estimate.parts])
         if len(estimate.parts) > 1
@@ -57,7 +62,20 @@ def asymptotic_errors(estimate: Estimate, at: Floats, cumulative: bool = False) 
     if cumulative:
         observed = np.searchsorted(sample.ordered, at) / count
         biases.append(_DEPARTURE_SHARE * (estimate.bulk.cdf(at) - observed)[None])
-    return Errors(noise, share * np.concatenate([*biases, disagreement]), freedom)
+    return Errors(noise, share * np.concatenate([*biases, disagreement]), freedom, visits)
+
+
+def _tail_visits(sample: Sample, bounds: Indices, predictors: Floats) -> float:
+    """The effective count, judged by the error in the share of values that fall in the outer tenths."""
+    count = len(sample.values)
+    low, high = sample.ordered[[count // 10, -1 - count // 10]]
+    outside = [
+        np.add.reduceat(hits, bounds[:-1], dtype=np.float64)
+        for hits in (sample.values <= low, sample.values >= high)
+    ]
+    share = (count // 10 + 1) / count
+    rows = longrun_factor(np.transpose(outside) - share * np.diff(bounds)[:, None], predictors, count)[0]
+    return 1 / max(float(np.sum(rows**2)) / (2 * share * (1 - share)), 1 / count)
 
 
 def _share_error(estimate: Estimate, at: Floats, cumulative: bool) -> Floats:
