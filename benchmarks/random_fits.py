@@ -97,7 +97,7 @@ def trial(seed):
         "a parameter on its bound": bool(fit.at_bound),
         "false claim of convergence": fit.converged and climbed(theta, orders, x) > ours + GAIN,
         "below a nested model": any(
-            gs.fit(x, nested.name).loglik > ours + 1e-4 for nested in orders.nested()
+            gs.fit(unit * x, nested.name).loglik > fit.loglik + 1e-4 for nested in orders.nested()
         ),
         "another start finds a higher peak": any(other > ours + GAIN for other in others),
     }

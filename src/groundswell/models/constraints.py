@@ -53,6 +53,12 @@ def with_volatility(point: Floats, orders: Orders, alpha: float, beta: float) ->
     ).vector()
 
 
+def parameters_at(point: Floats, orders: Orders) -> Floats:
+    theta = np.empty_like(point)
+    to_parameters(point, orders.counts, theta, np.empty((len(point), len(point))))
+    return theta
+
+
 @compiled
 def to_parameters(point: Floats, counts: Counts, theta: Floats, jacobian: Floats) -> None:
     """Write the parameters of a point of the box, and their derivatives in its coordinates."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from groundswell.compiled import Floats
 from groundswell.models.arma_garch import FittedArmaGarch
-from groundswell.models.constraints import bounds, embed, to_parameters, with_volatility
+from groundswell.models.constraints import bounds, embed, parameters_at, with_volatility
 from groundswell.models.fitted import CONVERGED_GAIN
 from groundswell.models.orders import Orders
 from groundswell.models.recursion import workspace
@@ -21,6 +21,8 @@ FINE, ROUGH = 2e-11, 1e-3
 _DECISIVE = 5.0
 # A nested model this close in log-likelihood may lead to a higher peak.
 _WITHIN_REACH = 1.0
+# An ar root and an ma root this close make a ridge, along which standard errors mislead.
+_CANCELLING = 0.25
 _USUAL_VOLATILITY = (0.1, 0.8)
 _OTHER_VOLATILITIES = ((0.02, 0.97), (0.5, 0.3))
 _COMMON_ROOTS = (0.9, -0.9)
@@ -107,7 +109,9 @@ class Search:
             return True
         if peak.gain_left > ROUGH or peak.loglik < self._best[self.white].loglik + _DECISIVE**2:
             return False
-        return not peak.at_bound[1:].any() and min(self.last_lag_ratios(peak).values()) > _DECISIVE
+        if peak.at_bound[1:].any() or _root_distance(peak) < _CANCELLING:
+            return False
+        return min(self.last_lag_ratios(peak).values()) > _DECISIVE
 
     def last_lag_ratios(self, peak: Peak) -> dict[str, float]:
         """How many standard errors each part's last coefficient lies from the value that drops it."""
@@ -129,8 +133,7 @@ class Search:
     def fitted(self, peak: Peak) -> FittedArmaGarch:
         """A peak as a fitted model in the caller's units."""
         orders, point = peak.orders, peak.point
-        theta = np.empty_like(point)
-        to_parameters(point, orders.counts, theta, np.empty_like(peak.information))
+        theta = parameters_at(point, orders)
         theta[0] = self.centre + self.unit * theta[0]
         theta[1 + orders.ar + orders.ma] *= self.unit**2
         first = 1 - orders.mean
@@ -152,15 +155,21 @@ def _refit(previous: FittedArmaGarch, data: Floats) -> FittedArmaGarch:
     return search.fitted(search.climb(previous.model, previous.point, CONVERGED_GAIN))
 
 
+def _root_distance(peak: Peak) -> float:
+    if not (peak.orders.ar and peak.orders.ma):
+        return math.inf
+    parts = peak.orders.split(parameters_at(peak.point, peak.orders))
+    ar, ma = (np.roots([1.0, *terms]) if len(terms) > 1 else -terms for terms in (-parts.ar, parts.ma))
+    return float(np.abs(ar[:, None] - ma).min(initial=math.inf))
+
+
 def _higher(first: Peak, second: Peak) -> Peak:
     return second if second.loglik > first.loglik else first
 
 
 def _with_common_root(point: Floats, orders: Orders, root: float) -> Floats:
     """The same model, with one more factor (1 - root B) on both sides."""
-    theta = np.empty_like(point)
-    to_parameters(point, orders.counts, theta, np.empty((len(point), len(point))))
-    old, new = orders.split(theta), orders.split(point)
+    old, new = orders.split(parameters_at(point, orders)), orders.split(point)
     for into, coefficients, sign in ((new.ar, old.ar, -1), (new.ma, old.ma, 1)):
         polynomial = np.convolve([1.0, *(sign * coefficients[:-1])], [1.0, -root])[1:]
         for lag in reversed(range(len(into))):
