@@ -43,6 +43,7 @@ _MOST_SLOTS_PER_ROW = 3
 _MOST_HARMONICS = {"day": 12, "week": 21, "year": 12}
 _MOST_HARMONICS_ASKED, _VALUES_PER_HARMONIC = 26, 4
 _LEAST_TURNS = 2
+_FRIDAY = 4
 
 
 class Cycle(NamedTuple):
@@ -152,16 +153,22 @@ class Timeline:
     def parse(self, at: Any) -> Any:
         """Times of the same kind as the series', as a one-dimensional array or index."""
         given = at if np.ndim(at) else [at]
-        times = as_times(given) if np.ndim(given) == 1 and len(given) else None
+        times: Any = as_times(given) if np.ndim(given) == 1 and len(given) else None
         times = times.to_timestamp() if hasattr(times, "to_timestamp") else times
         if times is None or type(times) is not (np.ndarray if self._is_numeric else type(self.time)):
-            kind = "row numbers, from 0" if self.time is None else f"times like the series' first, {self.time[0]}"
+            kind = (
+                "row numbers, from 0"
+                if self.time is None
+                else f"times like the series' first, {self.time[0]}"
+            )
             raise InputError(f"at={str(at)[:60]} must be one or a list of {kind}.")
         if not self._has_dates or not (self.time.tz or times.tz):
             return times
         if times.tz and self.time.tz:
             return times.tz_convert(self.time.tz)
-        return times.tz_localize(self.time.tz, ambiguous=np.ones(len(times), bool), nonexistent="shift_forward")
+        return times.tz_localize(
+            self.time.tz, ambiguous=np.ones(len(times), bool), nonexistent="shift_forward"
+        )
 
     def locate(self, times: Any) -> Floats:
         """The positions of parsed times, which must lie in the span."""
@@ -170,7 +177,7 @@ class Timeline:
         if outside.any():
             first, final = (0, self.length - 1) if self.time is None else (self.time[0], self.time[-1])
             raise InputError(
-                f"{times[int(outside.argmax())]} lies outside the series, which runs from {first} to {final}. "
+                f"{times[int(outside.argmax())]} lies outside the series, from {first} to {final}. "
                 "A smooth trend says nothing beyond its data: ask within that span."
             )
         if self._months is not None:
@@ -187,7 +194,9 @@ class Timeline:
         if isinstance(value, Real) and not isinstance(value, np.timedelta64):
             if self._is_numeric:
                 return check_positive(option, value)
-            raise InputError(f"{option}={value!r} needs a unit, since the times are dates: write '{value} days'.")
+            raise InputError(
+                f"{option}={value!r} needs a unit, since the times are dates: write '{value} days'."
+            )
         seconds = duration_seconds(option, value)
         if self.unit is None:
             raise InputError(
@@ -204,19 +213,25 @@ class Timeline:
 
         seconds = amount * (self.unit or 1.0)
         # Nanoseconds would overflow at 292 years.
-        return pd.Timedelta(seconds=seconds) if seconds < DAY else pd.Timedelta(np.timedelta64(round(seconds), "s"))
+        return (
+            pd.Timedelta(seconds=seconds)
+            if seconds < DAY
+            else pd.Timedelta(np.timedelta64(round(seconds), "s"))
+        )
 
     def describe(self, amount: float) -> str:
         """So much of the axis, in words."""
         if self.unit is None:
-            return f"{number(amount, 3)} {'rows' if self.time is None else 'units of time'}"
-        name = _spoken_unit(amount * self.unit / 2)
-        return f"{number(amount * self.unit / SECONDS[name], 3)} {name}s"
+            count, name = amount, "row" if self.time is None else "time unit"
+        else:
+            name = _spoken_unit(amount * self.unit / 2)
+            count = amount * self.unit / SECONDS[name]
+        return f"{number(count, 3)} {name}{'s' * (count != 1)}"
 
     def rate(self, per: Any) -> tuple[float, str]:
         """The length on the axis and the name of the time over which a slope is given."""
         if per is None and self.unit is None:
-            return 1.0, "row" if self.time is None else "unit of time"
+            return 1.0, "row" if self.time is None else "time unit"
         if per is None:
             per = _spoken_unit(self.span * (self.unit or 1.0) / 2, avoid="month")
         length = self.measure("per", per)
@@ -225,7 +240,7 @@ class Timeline:
     @cached_property
     def _is_working_week(self) -> bool:
         is_daily = self._has_dates and self._months is None and abs(self.step - DAY) < _ON_GRID * DAY
-        return bool(is_daily and self.span > 7 * DAY and self.time.dayofweek.max() < 5)
+        return bool(is_daily and self.span > 7 * DAY and self.time.day_of_week.max() <= _FRIDAY)
 
     def _working_days(self, times: Any) -> Floats:
         first, days = (np.asarray(part.tz_localize(None), "datetime64[D]") for part in (self.time[:1], times))
@@ -252,7 +267,9 @@ class Timeline:
         if isinstance(period, str) and period.lower() == "auto":
             return self._calendar_cycles(count)
         periods = period if isinstance(period, list | tuple) else [period]
-        return sorted((self._asked_cycle(one, count // len(periods)) for one in periods), key=lambda c: c.length)
+        return sorted(
+            (self._asked_cycle(one, count // len(periods)) for one in periods), key=lambda c: c.length
+        )
 
     def _calendar_cycles(self, count: int) -> list[Cycle]:
         if self.unit is None:
@@ -267,16 +284,26 @@ class Timeline:
         return [cycle for cycle in cycles if cycle.harmonics]
 
     def _asked_cycle(self, period: Any, count: int) -> Cycle:
-        counts_steps = isinstance(period, Real) and not (self._is_numeric or isinstance(period, np.timedelta64))
-        length = check_positive("period", period) * self.step if counts_steps else self.measure("period", period)
+        counts_steps = isinstance(period, Real) and not (
+            self._is_numeric or isinstance(period, np.timedelta64)
+        )
+        length = (
+            check_positive("period", period) * self.step if counts_steps else self.measure("period", period)
+        )
         harmonics = self._harmonics(length / self.step, count, _MOST_HARMONICS_ASKED)
         working = counts_steps and self._is_working_week
         if not harmonics or self._turns_seen(length * (7 / 5 if working else 1)) < _LEAST_TURNS:
             raise InputError(
-                f"period={period!r} must cover two steps of {self.describe(self.step)} or more, and fit twice in "
+                f"period={period!r} must cover two steps of {self.describe(self.step)}, and fit twice in "
                 f"the span of {self.describe(self.span)}: change it, or pass period=None."
             )
-        name = period if isinstance(period, str) else f"{period} working days" if working else self.describe(length)
+        name = (
+            period
+            if isinstance(period, str)
+            else f"{period} working days"
+            if working
+            else self.describe(length)
+        )
         return Cycle(name, float(period) if working else length, harmonics, True, working)
 
     def _turns_seen(self, length: float) -> float:
@@ -294,13 +321,23 @@ class Timeline:
             return self._elapsed(self.time if times is None else times, on_wall=True) / cycle.length
         return (self.axis if times is None else self.locate(times) * self.span) / cycle.length
 
+    def next_turn(self, cycle: Cycle) -> float:
+        """How many cycles will have passed one step after the last time."""
+        last = float(self.turns(cycle)[-1])
+        if cycle.counts_working_days:
+            return last + 1 / cycle.length
+        skips_weekend = self._is_working_week and self.time[-1].day_of_week == _FRIDAY
+        return last + self.step * (3 if skips_weekend else 1) / cycle.length
+
 
 def _seconds(times: Any, origin: Any) -> Floats:
     """Since the first of `origin`. Whole seconds are kept apart, so that no resolution overflows."""
     (whole, part), (first_whole, first_part) = (
         np.divmod(index.asi8, _TICKS_PER_SECOND[index.unit]) for index in (times, origin[:1])
     )
-    return (whole - first_whole) + (part / _TICKS_PER_SECOND[times.unit] - first_part / _TICKS_PER_SECOND[origin.unit])
+    return (whole - first_whole) + (
+        part / _TICKS_PER_SECOND[times.unit] - first_part / _TICKS_PER_SECOND[origin.unit]
+    )
 
 
 def _spoken_unit(seconds: float, avoid: str = "") -> str:
@@ -309,7 +346,9 @@ def _spoken_unit(seconds: float, avoid: str = "") -> str:
 
 def duration_seconds(option: str, value: Any) -> float:
     """Of a timedelta, or of text such as "decade", "18 months" or "36h"."""
-    words = re.fullmatch(r"\s*(\d+\.?\d*)?\s*([a-z]+?)s?\s*", value.lower()) if isinstance(value, str) else None
+    words = (
+        re.fullmatch(r"\s*(\d+\.?\d*)?\s*([a-z]+?)s?\s*", value.lower()) if isinstance(value, str) else None
+    )
     if words and (name := words[2].replace("centurie", "century")) in SECONDS:
         return check_positive(option, float(words[1] or 1) * SECONDS[name])
     import pandas as pd

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from groundswell.api.results import DEFAULT_SEED, Band, Interval, Result, Seed, Summary
-from groundswell.api.trend_readings import Reading, plain_time, shaped_like, spoken_time
+from groundswell.api.trend_readings import CurveView, plain_time, shaped_like, spoken_time
 from groundswell.compiled import Floats
 from groundswell.errors import check_probability
 from groundswell.smoothing.bands import asymptotic_multiple
@@ -31,21 +31,21 @@ class Stretch(NamedTuple):
 class Slope(Result):
     """The slope of a trend, in the series' units for each `per`."""
 
-    reading: Reading
+    view: CurveView
     per: str
 
     @cached_property
     def _values(self) -> Floats:
-        return self.reading.at(self.reading.timeline.positions)
+        return self.view.at(self.view.timeline.positions)
 
     @property
     def values(self) -> Any:
-        return self.reading.observations.restore(self._values, "slope")
+        return self.view.observations.restore(self._values, "slope")
 
     def predict(self, at: Any) -> Any:
         """The slope at any times in the span."""
-        times = self.reading.timeline.parse(at)
-        return shaped_like(at, times, self.reading.at(self.reading.timeline.locate(times)))
+        times = self.view.timeline.parse(at)
+        return shaped_like(at, times, self.view.at(self.view.timeline.locate(times)))
 
     def band(
         self,
@@ -57,12 +57,12 @@ class Slope(Result):
         rng: Seed = DEFAULT_SEED,
     ) -> Band:
         """An error band for the slope, with the options of `Trend.band`."""
-        return self.reading.band(at, level, simultaneous, method, rng)
+        return self.view.band(at, level, simultaneous, method, rng)
 
     @cached_property
     def _overall(self) -> tuple[float, float]:
-        slope, error = overall_slope(self.reading.curve)
-        return self.reading.factor * slope, self.reading.factor * error
+        slope, error = overall_slope(self.view.curve)
+        return self.view.factor * slope, self.view.factor * error
 
     @property
     def overall(self) -> float:
@@ -72,12 +72,12 @@ class Slope(Result):
     def overall_interval(self, level: float = 0.95) -> Interval:
         """A confidence interval for `overall`, which allows for the noise's correlation."""
         slope, error = self._overall
-        reach = error * asymptotic_multiple(self.reading.curve, 0, check_probability("level", level), False)
+        reach = error * asymptotic_multiple(self.view.curve, 0, check_probability("level", level), False)
         return Interval(slope - reach, slope + reach)
 
     @cached_property
     def _edges(self) -> tuple[Floats, Floats, Floats]:
-        return self.reading.usual_edges(simultaneous=True)
+        return self.view.usual_edges(simultaneous=True)
 
     @property
     def rising(self) -> tuple[Stretch, ...]:
@@ -91,14 +91,21 @@ class Slope(Result):
 
     def _stretches(self, flags: Any) -> tuple[Stretch, ...]:
         changes = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-        time_of = self.reading.timeline.time_of
+        time_of = self.view.timeline.time_of
         return tuple(Stretch(time_of(start), time_of(stop - 1)) for start, stop in changes.tolist())
 
     def summary(self) -> Summary:
         low, high = self.overall_interval()
-        facts = [("overall slope", f"{number(self.overall, 3)} per {self.per} (95%: {number(low, 3)} to {number(high, 3)})")]
+        facts = [
+            (
+                "overall slope",
+                f"{number(self.overall, 3)} per {self.per} (95%: {number(low, 3)} to {number(high, 3)})",
+            )
+        ]
         for label, stretches in (("rising", self.rising), ("falling", self.falling)):
-            spans = [f"{spoken_time(start)} to {spoken_time(end)}" for start, end in stretches[-_STRETCHES_SHOWN:]]
+            spans = [
+                f"{spoken_time(start)} to {spoken_time(end)}" for start, end in stretches[-_STRETCHES_SHOWN:]
+            ]
             if earlier := len(stretches) - len(spans):
                 spans.append(f"and {earlier} earlier")
             facts.append((label, ", ".join(spans) or "nowhere for certain"))
@@ -117,10 +124,10 @@ class Slope(Result):
         """The slope and its pointwise 95% band, in the caller's rows."""
         import pandas as pd
 
-        columns = map(self.reading.observations.restore, self.reading.usual_edges(simultaneous=False))
+        columns = map(self.view.observations.restore, self.view.usual_edges(simultaneous=False))
         return pd.DataFrame(dict(zip(("slope", "low", "high"), columns, strict=True)))
 
     def plot(self, ax: Any = None) -> Any:
         from groundswell.plots.trend import draw_slope
 
-        return draw_slope(ax, self.reading.timeline.time, self._edges, self.per)
+        return draw_slope(ax, self.view.timeline.time, self._edges, self.per)

@@ -28,31 +28,44 @@ def smoothing_options(
     method, shape = check_choice("method", method, METHODS), kernel_named(kernel)
     rule = check_choice("bandwidth", bandwidth, _RULES) if isinstance(bandwidth, str) else None
     if variance is not None and rule != "mallows":
-        raise InputError(f"variance={variance!r} is used only by bandwidth='mallows': add that, or leave it out.")
+        raise InputError(
+            f"variance={variance!r} is used only by bandwidth='mallows': add that, or leave it out."
+        )
     if method == rule == "auto" and window is None and search is None:
         return Smoothing(method, shape)
     method = "local-linear" if method == "auto" else method
     if rule and window is None:
         known = None if variance is None else check_positive("variance", variance)
-        return Smoothing(method, shape, Chooser(rule, known, None if search is None else _range(timeline, search)))
+        return Smoothing(
+            method, shape, Chooser(rule, known, None if search is None else _range(timeline, search))
+        )
     if search is not None or (window is not None and rule != "auto"):
-        raise InputError("A fixed bandwidth or window leaves nothing to choose: pass only one of bandwidth, window and search.")
+        raise InputError(
+            "A fixed width leaves nothing to choose: pass only one of bandwidth, window and search."
+        )
     if window is None:
-        return Smoothing(method, shape, None, _within_limits(timeline, "bandwidth", bandwidth, check_positive("bandwidth", bandwidth)))
+        return Smoothing(
+            method,
+            shape,
+            None,
+            _within_limits(timeline, "bandwidth", bandwidth, check_positive("bandwidth", bandwidth)),
+        )
     share = timeline.measure("window", window) / timeline.extent
     return Smoothing(method, shape, None, _within_limits(timeline, "window", window, share))
 
 
 def _within_limits(timeline: Timeline, option: str, value: Any, share: float) -> float:
     if share > 1:
-        way_out = "for a half-width in the units of time, use window" if option == "bandwidth" else "narrow it"
+        way_out = (
+            "for a half-width in the units of time, use window" if option == "bandwidth" else "narrow it"
+        )
         raise InputError(
             f"{option}={value!r} is wider than the whole span of {timeline.describe(timeline.extent)}, "
             f"which is a bandwidth of 1: {way_out}."
         )
     if share * timeline.extent <= timeline.step * (1 + 1e-9):
         raise InputError(
-            f"{option}={value!r} reaches no further than the next time, {timeline.describe(timeline.step)} away, "
+            f"{option}={value!r} reaches no further than one step of {timeline.describe(timeline.step)}, "
             f"so it would smooth nothing: use a bandwidth over {timeline.step / timeline.extent:.3g}."
         )
     return share

@@ -15,7 +15,7 @@ from groundswell.timeline import Timeline
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class CurveView:
     """A curve, or its slope times `factor`, read at the caller's times."""
 
     observations: Observations
@@ -42,9 +42,14 @@ class Reading:
         times = None if at is None else self.timeline.parse(at)
         x = self.timeline.positions if times is None else self.timeline.locate(times)
         if check_choice("method", method, ("auto", "asymptotic", "bootstrap")) == "bootstrap":
-            multiple = bootstrap_multiple(self.curve, self.derivative, level, simultaneous, np.random.default_rng(rng))
+            multiple = bootstrap_multiple(
+                self.curve, self.derivative, level, simultaneous, np.random.default_rng(rng)
+            )
         else:
-            method, multiple = "asymptotic", asymptotic_multiple(self.curve, self.derivative, level, simultaneous)
+            method, multiple = (
+                "asymptotic",
+                asymptotic_multiple(self.curve, self.derivative, level, simultaneous),
+            )
         edges = self.edges(x, multiple)
         if times is None:
             estimate, low, high = map(self.observations.restore, edges, ("estimate", "low", "high"))

@@ -36,6 +36,8 @@ def _spaced(rows: Observations, slots: NDArray[np.intp]) -> Observations:
 
 
 def residual_series(observations: Observations, timeline: Timeline, residuals: Floats) -> Observations:
-    rows = replace(observations, values=residuals, low=float(np.nanmin(residuals)), high=float(np.nanmax(residuals)))
+    rows = replace(
+        observations, values=residuals, low=float(np.nanmin(residuals)), high=float(np.nanmax(residuals))
+    )
     slots = timeline.slots()
     return rows if slots is None else _spaced(rows, slots)

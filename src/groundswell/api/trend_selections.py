@@ -76,19 +76,23 @@ def equivalent_bandwidth(freedom: Any, kernel: Kernel) -> Any:
 
 def spline_selection(estimate: Estimate, kernel: Kernel) -> BandwidthSelection | None:
     """Minus twice the log of the evidence for each smoothness, summed over the kinds of curve."""
-    posterior = estimate.posterior
-    if posterior is None:
+    if not estimate.readings:
         return None
+    posterior = estimate.readings[0].posterior
     widths = equivalent_bandwidth(posterior.component_freedoms(), kernel)
     shown, evidence = posterior.evidence_by_cutoff(widths)
     scores = 2 * (evidence.max() - evidence)
     bandwidth = float(equivalent_bandwidth(estimate.spent, kernel))
     search = Selection(bandwidth, shown, scores, int(scores.argmin()) in (0, len(scores) - 1))
-    return BandwidthSelection("marginal likelihood", search, partial(_credible, widths, posterior.weights, bandwidth))
+    return BandwidthSelection(
+        "marginal likelihood", search, partial(_credible, widths, posterior.weights, bandwidth)
+    )
 
 
 def _credible(
     widths: Floats, weights: Floats, bandwidth: float, level: float, rng: np.random.Generator
 ) -> tuple[float, float]:
-    low, high = np.quantile(widths, [0.5 - level / 2, 0.5 + level / 2], weights=weights, method="inverted_cdf")
+    low, high = np.quantile(
+        widths, [0.5 - level / 2, 0.5 + level / 2], weights=weights, method="inverted_cdf"
+    )
     return min(float(low), bandwidth), max(float(high), bandwidth)

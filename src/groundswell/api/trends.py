@@ -10,7 +10,7 @@ from groundswell.api.fits import Fit, Model, fit, resolve_model
 from groundswell.api.results import DEFAULT_SEED, Band, HypothesisTest, Result, Seed, Summary
 from groundswell.api.slopes import Slope
 from groundswell.api.trend_options import Smoothing, smoothing_options
-from groundswell.api.trend_readings import Reading, shaped_like, spoken_time, plain_time
+from groundswell.api.trend_readings import CurveView, plain_time, shaped_like, spoken_time
 from groundswell.api.trend_residuals import residual_series
 from groundswell.api.trend_selections import BandwidthSelection, equivalent_bandwidth, spline_selection
 from groundswell.compiled import Floats
@@ -25,7 +25,7 @@ from groundswell.smoothing.screening import wild_rows
 from groundswell.smoothing.search import Selection
 from groundswell.smoothing.seasons import Candidate, Wave, fit_seasons
 from groundswell.smoothing.significance import departure_test
-from groundswell.text import number, percent
+from groundswell.text import digits_for, number, percent, pvalue
 from groundswell.timeline import Cycle, Timeline
 
 if TYPE_CHECKING:
@@ -76,6 +76,19 @@ class Trend(Result):
         return self.observations.restore(self._residuals, "residuals")
 
     @property
+    def next_level(self) -> float:
+        """The last value of the trend, plus the cycles one step after the last time."""
+        cycles = (wave.at(np.array([self.timeline.next_turn(cycle)]))[0] for cycle, wave in self.waves)
+        return float(self._trend[-1] + sum(cycles))
+
+    def std_error(self, at: Any = None) -> Any:
+        """The trend's root mean squared error, smoothing bias included, at each row or at the times `at`."""
+        if at is None:
+            return self.observations.restore(self.curve.error(self.timeline.positions), "std_error")
+        times = self.timeline.parse(at)
+        return shaped_like(at, times, self.curve.error(self.timeline.locate(times)))
+
+    @property
     def periods(self) -> tuple[str, ...]:
         """The names of the cycles in `seasonal`, such as ("day", "week")."""
         return tuple(cycle.name for cycle, _ in self.waves)
@@ -107,7 +120,7 @@ class Trend(Result):
 
     @property
     def bandwidth(self) -> float:
-        """The window's half-width as a share of the span. For the default, that of an equally supple kernel."""
+        """The half-width as a share of the span. For the default, that of an equally supple kernel."""
         if isinstance(self.curve, KernelCurve):
             return self.curve.bandwidth
         spent = 1.0 if isinstance(self.curve, FlatCurve) else self.curve.sample.estimate.spent
@@ -127,17 +140,21 @@ class Trend(Result):
         if not (isinstance(self.curve, KernelCurve) and chooser and self.search):
             return None
         criterion = "estimated risk" if chooser.criterion == "auto" else chooser.criterion
-        return BandwidthSelection(criterion, self.search, partial(chooser.interval, self.curve.problem, self.bandwidth))
+        return BandwidthSelection(
+            criterion, self.search, partial(chooser.interval, self.curve.problem, self.bandwidth)
+        )
 
     @property
-    def _reading(self) -> Reading:
-        return Reading(self.observations, self.timeline, self.curve)
+    def _view(self) -> CurveView:
+        return CurveView(self.observations, self.timeline, self.curve)
 
     def predict(self, at: Any, *, seasonal: bool = False) -> Any:
         """The trend at any times in the span, with the cycles added if `seasonal`."""
         times = self.timeline.parse(at)
         values = self.curve.at(self.timeline.locate(times))
-        return shaped_like(at, times, values + _season_at(self.timeline, self.waves, times) if seasonal else values)
+        return shaped_like(
+            at, times, values + _season_at(self.timeline, self.waves, times) if seasonal else values
+        )
 
     def band(
         self,
@@ -152,12 +169,12 @@ class Trend(Result):
 
         A simultaneous band holds the whole curve at once. `method` may be "asymptotic" or "bootstrap".
         """
-        return self._reading.band(at, level, simultaneous, method, rng)
+        return self._view.band(at, level, simultaneous, method, rng)
 
     def slope(self, per: Any = None) -> Slope:
         """The rate of change for each `per`: a duration such as "decade", or a number of units of time."""
         length, name = self.timeline.rate(per)
-        return Slope(replace(self._reading, derivative=1, factor=length / self.timeline.span), name)
+        return Slope(replace(self._view, derivative=1, factor=length / self.timeline.span), name)
 
     def test_flat(self) -> HypothesisTest:
         """Test whether the mean is constant, apart from its cycles."""
@@ -172,14 +189,16 @@ class Trend(Result):
         return replace(self, curve=FlatCurve(self.curve.sample), search=None)
 
     def summary(self) -> Summary:
+        digits = digits_for(self.observations.low, self.observations.high)
+        spread = number(float(np.nanstd(self._residuals)), 3)
         facts = [("method", self._method_in_words())]
         facts += [("cycles", ", ".join(self.periods))] * bool(self.periods)
-        facts.append(("noise", f"{self.noise.model}, s.d. {number(np.nanstd(self._residuals), 3)}" if self.has_noise else "none"))
-        facts.append(("first, last", f"{number(self._trend[0], self._digits)}, {number(self._trend[-1], self._digits)}"))
+        facts.append(("noise", f"{self.noise.model}, s.d. {spread}" if self.has_noise else "none"))
+        facts.append(("first, last", f"{number(self._trend[0], digits)}, {number(self._trend[-1], digits)}"))
         if not isinstance(self.curve, FlatCurve):
             facts += self.slope().summary().facts
-        flat, straight = (number(test.pvalue, 2) if test.pvalue >= 1e-4 else "under 0.0001" for test in (self.test_flat(), self.test_linear()))
-        facts.append(("p-values", f"flat: {flat}; straight: {straight}"))
+        flat, straight = pvalue(self.test_flat().pvalue), pvalue(self.test_linear().pvalue)
+        facts.append(("tests", f"flat: p {flat}; straight: p {straight}"))
         notes = []
         if self.outliers:
             notes.append(f"Set aside as wild: the values at {', '.join(map(spoken_time, self.outliers))}.")
@@ -189,15 +208,13 @@ class Trend(Result):
         return Summary(f"Trend{name}, from {self.observations.count:,} values", facts, notes=notes)
 
     @property
-    def _digits(self) -> int:
-        """Enough to show a change that is small beside the level."""
-        low, high = self.observations.low, self.observations.high
-        return min(4 + int(np.log10(max(abs(low), abs(high)) / (high - low) + 1)), 15) if high > low else 6
+    def _window_in_words(self) -> str:
+        return self.timeline.describe(self.bandwidth * self.timeline.extent)
 
     def _method_in_words(self) -> str:
         if isinstance(self.curve, FlatCurve):
             return "a constant level"
-        width = f"{self.timeline.describe(self.bandwidth * self.timeline.extent)} ({percent(round(self.bandwidth, 4))} of the span)"
+        width = f"{self._window_in_words} ({percent(round(self.bandwidth, 4))} of the span)"
         if isinstance(self.curve, SplineCurve):
             return f"adaptive spline, like a window of ± {width}"
         chosen = f", chosen by {self.selection.criterion}" if self.selection else ""
@@ -209,7 +226,7 @@ class Trend(Result):
             "method": self.method,
             "n": self.observations.count,
             "bandwidth": self.bandwidth,
-            "window": self.timeline.describe(self.bandwidth * self.timeline.extent),
+            "window": self._window_in_words,
             "selection": self.selection.to_dict() if self.selection else None,
             "periods": list(self.periods),
             "outliers": list(map(plain_time, self.outliers)),
@@ -224,7 +241,7 @@ class Trend(Result):
         """A row for each of the caller's rows, with the trend's pointwise 95% band."""
         import pandas as pd
 
-        _, low, high = self._reading.usual_edges(simultaneous=False)
+        _, low, high = self._view.usual_edges(simultaneous=False)
         columns = (self.observations.values, self._trend, low, high, self._season, self._residuals)
         names = ("value", "trend", "low", "high", "seasonal", "residuals")
         return pd.DataFrame(dict(zip(names, map(self.observations.restore, columns), strict=True)))
@@ -233,8 +250,10 @@ class Trend(Result):
         """The series, and the trend in its pointwise 95% band."""
         from groundswell.plots.trend import draw_trend
 
-        edges, observations = self._reading.usual_edges(simultaneous=False), self.observations
-        return draw_trend(ax, self.timeline.time, observations.values, edges, "trend, with its 95% band", observations.name)
+        edges, observations = self._view.usual_edges(simultaneous=False), self.observations
+        return draw_trend(
+            ax, self.timeline.time, observations.values, edges, "trend, with its 95% band", observations.name
+        )
 
 
 def trend(
@@ -268,7 +287,11 @@ def trend(
     observations = observe(y, time)
     observations.require(LEAST_VALUES, "A trend")
     timeline = Timeline.of(observations.time, len(observations.values))
-    rows = slice(None) if observations.count == timeline.length else np.flatnonzero(~np.isnan(observations.values))
+    rows = (
+        slice(None)
+        if observations.count == timeline.length
+        else np.flatnonzero(~np.isnan(observations.values))
+    )
     if timeline.time is not None and np.ptp(timeline.axis[rows]) == 0:
         raise InputError("Every value has the same time, and a trend needs two or more: check `time`.")
     smoothing = smoothing_options(timeline, method, bandwidth, window, kernel, variance, search)
@@ -294,11 +317,15 @@ def _curve(sample: Sample, smoothing: Smoothing, timeline: Timeline) -> tuple[Cu
     return KernelCurve(sample, problem, bandwidth, sample.y), selection
 
 
-def _waves(timeline: Timeline, cycles: list[Cycle], rows: Any, x: Floats, values: Floats) -> tuple[tuple[Cycle, Wave], ...]:
+def _waves(
+    timeline: Timeline, cycles: list[Cycle], rows: Any, x: Floats, values: Floats
+) -> tuple[tuple[Cycle, Wave], ...]:
     if not cycles:
         return ()
     tame = partial(np.delete, obj=wild_rows(values))
-    candidates = [Candidate(tame(timeline.turns(cycle)[rows]), cycle.harmonics, cycle.is_required) for cycle in cycles]
+    candidates = [
+        Candidate(tame(timeline.turns(cycle)[rows]), cycle.harmonics, cycle.is_required) for cycle in cycles
+    ]
     waves = fit_seasons(tame(x), tame(values), candidates)
     return tuple((cycle, wave) for cycle, wave in zip(cycles, waves, strict=True) if wave)
 

@@ -11,18 +11,21 @@ from groundswell.errors import InputError
 from groundswell.models.simulation import BURN_IN, simulate_paths
 from groundswell.smoothing.curves import Curve, Sample
 from groundswell.smoothing.splines import evaluate
+from groundswell.smoothing.working import Whitening
 
 MAX_BOOTSTRAP_LENGTH = 200_000
 _REPLICAS = 200
 _BISECTIONS = 50
-_MOST_FREEDOM = 1e7
+_BASE_FREEDOM, _FREEDOM_PER_TERM = 12, 1.5
 
 
 def asymptotic_multiple(curve: Curve, derivative: int, level: float, simultaneous: bool) -> float:
     """Student's quantile, or for the whole span at once, that of the tube formula."""
     from scipy.special import stdtr, stdtrit
 
-    freedom = min(curve.sample.estimate.freedom, _MOST_FREEDOM)
+    estimate = curve.sample.estimate
+    # The error is itself estimated twice over: from the noise, and from the few wiggles of the trend.
+    freedom = 1 / (1 / estimate.freedom + 1 / (_BASE_FREEDOM + _FREEDOM_PER_TERM * estimate.spent))
     low = float(stdtrit(freedom, 0.5 + level / 2))
     if not simultaneous:
         return low
@@ -53,7 +56,9 @@ def bootstrap_multiple(
     return float(np.quantile(np.max(ratios, axis=1) if simultaneous else ratios, level))
 
 
-def replicas(sample: Sample, count: int, rng: np.random.Generator) -> Iterator[tuple[Callable[..., Floats], Floats]]:
+def replicas(
+    sample: Sample, count: int, rng: np.random.Generator
+) -> Iterator[tuple[Callable[..., Floats], Floats]]:
     """Trends that could be the true one, each with a series that it could have given.
 
     The trends come from the posterior, since the estimate itself is too smooth to show any bias.
@@ -61,24 +66,19 @@ def replicas(sample: Sample, count: int, rng: np.random.Generator) -> Iterator[t
     """
     if len(sample.y) > MAX_BOOTSTRAP_LENGTH:
         raise InputError(
-            f"The bootstrap refits the trend {count} times, and takes at most {MAX_BOOTSTRAP_LENGTH:,} values; "
+            f"The bootstrap makes {count} refits, and takes at most {MAX_BOOTSTRAP_LENGTH:,} values; "
             f"the series has {len(sample.y):,}. Use the asymptotic result, or aggregate the series."
         )
-    estimate = sample.estimate
     for _ in range(count):
-        coefficients = estimate.coefficients.copy()
-        for part in filter(None, (estimate.posterior, estimate.offset)):
-            coefficients += part.draw(rng) - part.coefficients
-        truth = partial(evaluate, estimate.centre + estimate.unit * coefficients)
-        yield truth, truth(sample.x) + _noise(sample, rng)
+        coefficients, whitening = sample.estimate.draw(rng)
+        noise = sample.estimate.unit * _noise(whitening, len(sample.y), rng) if whitening else 0.0
+        yield partial(evaluate, coefficients), evaluate(coefficients, sample.x) + noise
 
 
-def _noise(sample: Sample, rng: np.random.Generator) -> Floats:
-    estimate, length = sample.estimate, len(sample.y)
-    if not estimate.whitening:
-        return np.zeros(length)
-    noise = estimate.whitening.noise
+def _noise(whitening: Whitening, length: int, rng: np.random.Generator) -> Floats:
+    noise = whitening.noise
     scale = np.interp(np.arange(-BURN_IN, length), np.arange(len(noise.scale)), noise.scale)
     shocks = scale * rng.choice(noise.shocks - noise.shocks.mean(), len(scale))
-    recursion = np.concatenate(([0.0], noise.coefficients.ar, noise.coefficients.ma, [estimate.whitening.inflation]))
-    return estimate.unit * simulate_paths(noise.model.without_volatility(), recursion, shocks[None], 0.0)[0, BURN_IN:]
+    model, fitted = noise.model.without_volatility(), noise.coefficients
+    recursion = np.concatenate(([0.0], fitted.ar, fitted.ma, [whitening.inflation]))
+    return simulate_paths(model, recursion, shocks[None], 0.0)[0, BURN_IN:]

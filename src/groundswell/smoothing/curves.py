@@ -11,7 +11,6 @@ import numpy as np
 from groundswell.compiled import Floats
 from groundswell.models.orders import Orders
 from groundswell.smoothing.automatic import Estimate, estimate_trend
-from groundswell.smoothing.splines import covariance_between, evaluate, variance
 
 _POINTS_PER_CELL, _LEAST_POINTS = 4, 256
 
@@ -67,25 +66,23 @@ class Curve(ABC):
 
     def grid(self) -> Floats:
         """Enough points to follow the curve."""
-        return np.linspace(0, 1, max(_POINTS_PER_CELL * len(self.sample.estimate.coefficients), _LEAST_POINTS))
+        return np.linspace(0, 1, max(_POINTS_PER_CELL * self.sample.estimate.cells, _LEAST_POINTS))
 
 
 class SplineCurve(Curve):
     def at(self, x: Floats, derivative: int = 0) -> Floats:
-        estimate = self.sample.estimate
-        values = evaluate(estimate.unit * estimate.coefficients, x, derivative)
-        return values if derivative else np.add(values, estimate.centre, out=values)
+        values = self.sample.estimate.at(x, derivative)
+        return values if derivative else np.add(values, self.sample.estimate.centre, out=values)
 
     def error(self, x: Floats, derivative: int = 0) -> Floats:
-        estimate = self.sample.estimate
-        return estimate.unit * np.sqrt(variance(estimate.covariance, x, derivative))
+        return np.sqrt(np.abs(self.sample.estimate.covariance(x, derivative, derivative)))
 
     def tube_length(self, derivative: int = 0) -> float:
         covariance, grid = self.sample.estimate.covariance, self.grid()
-        own, slope = variance(covariance, grid, derivative), variance(covariance, grid, derivative + 1)
+        own, slope = (covariance(grid, order, order) for order in (derivative, derivative + 1))
         if not own.all():
             return 0.0
-        cross = covariance_between(covariance, grid, derivative, derivative + 1)
+        cross = covariance(grid, derivative, derivative + 1)
         return float(np.sqrt(np.maximum(slope / own - np.square(cross / own), 0.0)).mean())
 
     def refit(self, y: Floats) -> Curve:

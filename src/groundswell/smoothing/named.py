@@ -73,7 +73,13 @@ class Chooser:
         if self.criterion == "mallows" and variance is None and problem.correlation is not None:
             variance = problem.marginal_variance
         return select_bandwidth(
-            problem.design, problem.sample.y, problem.smoother, self.criterion, variance, problem.correlation, self.search
+            problem.design,
+            problem.sample.y,
+            problem.smoother,
+            self.criterion,
+            variance,
+            problem.correlation,
+            self.search,
         )
 
     def _least_risk(self, problem: KernelProblem) -> Selection:
@@ -86,7 +92,9 @@ class Chooser:
         row = problem.smoother.weights_at(grid, 0.1, middle)
         variance = float(problem.sample.long_run_variances().mean() * (row @ row) / (2 * row.max()))
         curve = SplineCurve(problem.sample).fitted()
-        return select_bandwidth(problem.design, curve, problem.smoother, "mallows", variance, None, self.search)
+        return select_bandwidth(
+            problem.design, curve, problem.smoother, "mallows", variance, None, self.search
+        )
 
     def interval(
         self, problem: KernelProblem, bandwidth: float, level: float, rng: np.random.Generator
@@ -127,7 +135,9 @@ class KernelCurve(Curve):
 
     def _smooth(self, y: Floats, x: Floats, derivative: int) -> Floats:
         problem = self.problem
-        values = problem.smoother.fit(problem.design, y, self.bandwidth, None, problem.positions(x), derivative)
+        values = problem.smoother.fit(
+            problem.design, y, self.bandwidth, None, problem.positions(x), derivative
+        )
         return values * (1 - 1 / problem.rows) if derivative else values
 
     def error(self, x: Floats, derivative: int = 0) -> Floats:
@@ -150,7 +160,9 @@ class KernelCurve(Curve):
         """The weights of the fit on the thinned design."""
         points = self.problem.design.points[:: self._stride]
         position = float(self.problem.positions(np.array(point)))
-        return self.problem.smoother.weights_at(Design(points, len(points)), self.bandwidth, position, None, derivative)
+        return self.problem.smoother.weights_at(
+            Design(points, len(points)), self.bandwidth, position, None, derivative
+        )
 
     def _variance(self, x: Floats, derivative: int) -> Floats:
         ends = np.linspace(0, min(self.bandwidth, 0.5), _END_POINTS)
@@ -167,11 +179,15 @@ class KernelCurve(Curve):
             return 1.0
         row = np.trim_zeros(self._row(0.5, derivative))
         overlaps = np.correlate(row, row, "full")[len(row) - 1 :] / (row @ row)
-        overlaps = np.interp(np.arange(len(correlation)) / self._stride, np.arange(len(row)), overlaps, right=0.0)
-        return max(2 * (correlation @ overlaps) - 1, 0.0) / max(2 * correlation.sum() - 1, _NEGLIGIBLE_CORRELATION)
+        overlaps = np.interp(
+            np.arange(len(correlation)) / self._stride, np.arange(len(row)), overlaps, right=0.0
+        )
+        return max(2 * float(correlation @ overlaps) - 1, 0.0) / max(
+            2 * correlation.sum() - 1, _NEGLIGIBLE_CORRELATION
+        )
 
     def tube_length(self, derivative: int = 0) -> float:
         step = _TURN_STEP * min(self.bandwidth, 1.0)
         here, there = self._row(0.5, derivative), self._row(0.5 + step, derivative)
-        turn = math.acos(min(here @ there / math.sqrt((here @ here) * (there @ there)), 1.0))
+        turn = math.acos(min(float(here @ there) / math.sqrt((here @ here) * (there @ there)), 1.0))
         return max(turn / step, SplineCurve(self.sample).tube_length(derivative))

@@ -13,6 +13,8 @@ from groundswell.compiled import Floats, compiled
 from groundswell.smoothing.splines import BAND
 
 REACH = BAND - 1
+# Across a long gap only the penalty holds the curve, and rounding alone could make the system indefinite.
+_RIDGE = 1e-14
 # Arrays are padded by REACH rows at each end, so that no loop has an edge case.
 _INSIDE = np.s_[:, REACH:-REACH]
 
@@ -22,8 +24,9 @@ class Solutions(NamedTuple):
 
     coefficients: Floats
     roughness: Floats
-    evidence: Floats
-    """The log of the integral of exp(-objective / 2) over c, but for a constant."""
+    fit: Floats
+    """Minus the least value of the objective."""
+    log_determinant: Floats
     factor: Floats
     """Of the system L D L', padded: 1 / D in place 0 of the band, and L in the others."""
 
@@ -35,8 +38,7 @@ def solve(gram: Floats, products: Floats, stencils: Floats, stiffness: Floats) -
     roughness, fit = np.empty((count, size)), np.empty(count)
     factor[_INSIDE], solution[_INSIDE] = gram, products
     _solve(gram, products, stencils, stiffness, factor, solution, roughness, fit)
-    evidence = 0.5 * (fit + np.log(factor[_INSIDE][:, :, 0]).sum(axis=1))
-    return Solutions(solution[_INSIDE], roughness, evidence, factor)
+    return Solutions(solution[_INSIDE], roughness, fit, -np.log(factor[_INSIDE][:, :, 0]).sum(axis=1), factor)
 
 
 def invert(factor: Floats, stencils: Floats) -> tuple[Floats, Floats]:
@@ -61,11 +63,13 @@ def _solve(
     for p in range(len(stiffness)):
         a, c, shared = factor[p], solution[p], p % len(gram)
         for j in range(size):
-            stencil, at = stencils[p, min(j, REACH)], max(j, 0) + REACH
+            stencil, at = stencils[p, min(j, REACH)], j + REACH
             for i in range(BAND):
                 weighted = stiffness[p, j] * stencil[i]
                 for d in range(BAND - i):
                     a[at - i, d] += weighted * stencil[i + d]
+        for j in range(REACH, size + REACH):
+            a[j, 0] *= 1 + _RIDGE
         for j in range(REACH, size + REACH):
             inverse = a[j, 0] = 1 / a[j, 0]
             for i in range(REACH, 0, -1):
@@ -82,7 +86,7 @@ def _solve(
         # The objective itself is flat at the solution, so it is spared the rounding of a stiff system.
         total = 0.0
         for j in range(size):
-            stencil, at = stencils[p, min(j, REACH)], max(j, 0) + REACH
+            stencil, at = stencils[p, min(j, REACH)], j + REACH
             rough, left = 0.0, 2 * products[shared, j] + gram[shared, j, 0] * c[at]
             for d in range(BAND):
                 rough += stencil[d] * c[at - d]
@@ -108,7 +112,7 @@ def _invert(factor: Floats, stencils: Floats, covariance: Floats, spread: Floats
                 diagonal -= a[j + i, i] * entry
             z[j, 0] = diagonal
         for j in range(size):
-            stencil, at, total = stencils[p, min(j, REACH)], max(j, 0) + REACH, 0.0
+            stencil, at, total = stencils[p, min(j, REACH)], j + REACH, 0.0
             for i in range(BAND):
                 total += stencil[i] * stencil[i] * z[at - i, 0]
                 for d in range(1, BAND - i):

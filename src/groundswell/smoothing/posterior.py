@@ -2,30 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from groundswell.compiled import Floats
-from groundswell.smoothing.penalised import REACH, invert, solve
-from groundswell.smoothing.priors import CURVES, MAX_STIFFNESS, Priors, curve_priors, offset_priors
+from groundswell.smoothing.penalised import REACH, invert
+from groundswell.smoothing.priors import Components, condition, curve_priors, even_stiffness, offset_priors
+from groundswell.smoothing.profiles import varying
 from groundswell.smoothing.splines import BAND, Moments
 
-K = dict(shapes=np.array([0,0,1]), q=np.array([2.,12.,2.]), steps=8, clip=2.5, pen=0.0, fisher=0.4, temper=1.0, cramp=0.25, btemper=1.0)
 _NEGLIGIBLE = 1e-4
-_WALK = np.zeros((1, BAND, BAND))
-_WALK[0, 1:, :2] = 1, -1
-
-
-class Components(NamedTuple):
-    """Gaussian posteriors, a row for each."""
-
-    coefficients: Floats
-    evidence: Floats
-    factor: Floats
-    stencils: Floats
-    finest: Floats
-    """The degrees of freedom in a cell, where they lie thickest."""
+_CRAMPED = 0.25
+# No prior is the truth, so errors are judged on flatter weights, with more on the varying priors.
+_FLATTENING, _VARYING_BONUS = 2.5, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,18 +40,17 @@ class Posterior:
     @property
     def is_cramped(self) -> bool:
         """Whether the curve may have detail that the cells are too wide for."""
-        return bool(self.weights @ self.components.finest > K["cramp"])
+        return bool(self.weights @ self.components.finest > _CRAMPED)
 
-    @cached_property
-    def _mean_inverse(self) -> Floats:
-        kept = self.weights > _NEGLIGIBLE
+    def _mean_inverse(self, weights: Floats) -> Floats:
+        kept = weights > _NEGLIGIBLE
         bands = invert(self.components.factor[kept], self.components.stencils[kept])[0]
-        return np.tensordot(self.weights[kept], bands, 1)
+        return np.tensordot(weights[kept], bands, 1)
 
     @cached_property
     def freedom(self) -> float:
         """The trace of the smoother."""
-        return float(self._traces(self._mean_inverse))
+        return float(self._traces(self._mean_inverse(self.weights)))
 
     def component_freedoms(self) -> Floats:
         return self._traces(invert(self.components.factor, self.components.stencils)[0])
@@ -83,9 +71,12 @@ class Posterior:
     @cached_property
     def covariance(self) -> Floats:
         """The band of the coefficients' covariance, with the doubt about which prior is right."""
-        covariance, deviations = self._mean_inverse.copy(), self.components.coefficients - self.coefficients
+        weights = self.weights ** (1 / _FLATTENING)
+        weights[self.uniform :] *= _VARYING_BONUS
+        weights /= weights.sum()
+        covariance, deviations = self._mean_inverse(weights), self.components.coefficients - self.coefficients
         for d in range(BAND):
-            covariance[d:, d] += self.weights @ (deviations[:, d:] * deviations[:, : len(covariance) - d])
+            covariance[d:, d] += weights @ (deviations[:, d:] * deviations[:, : len(covariance) - d])
         return covariance
 
     def draw(self, rng: np.random.Generator) -> Floats:
@@ -100,53 +91,14 @@ class Posterior:
 
 def curve_posterior(moments: Moments) -> Posterior:
     priors = curve_priors(moments.cells)
-    even = _uniform(moments, priors)
-    rows = [np.argmax(np.where(priors.shapes == shape, even.evidence, -np.inf)) for shape in K["shapes"]]
-    varying = _varying(moments, Priors(*(field[rows] for field in priors)))
-    return Posterior(moments, Components(*map(np.concatenate, zip(even, varying, strict=True))), len(even[0]))
+    even = condition(moments, priors, even_stiffness(moments, priors))[0]
+    joined = map(np.concatenate, zip(even, varying(moments, priors, even), strict=True))
+    return Posterior(moments, Components(*joined), len(even.evidence))
 
 
-def offset_posterior(moments: Moments) -> Posterior:
-    """For a correction that is most likely a constant."""
-    even = _uniform(moments, offset_priors(moments.cells))
-    return Posterior(moments, even, len(even[0]))
-
-
-def _solved(moments: Moments, priors: Priors, stiffness: Floats) -> tuple[Components, Floats]:
-    solutions = solve(moments.gram[None], moments.products[None], priors.stencils, stiffness)
-    penalised = np.log(stiffness[:, priors.differences[0] :]).sum(axis=1)
-    evidence = solutions.evidence + priors.constants + 0.5 * penalised
-    finest = priors.cutoffs / moments.cells
-    return Components(solutions.coefficients, evidence, solutions.factor, priors.stencils, finest), solutions.roughness
-
-
-def _stiffness(moments: Moments, priors: Priors) -> Floats:
-    return np.repeat(priors.stiffness[:, None] * (moments.weight / moments.cells), len(moments.products), axis=1)
-
-
-def _uniform(moments: Moments, priors: Priors) -> Components:
-    return _solved(moments, priors, _stiffness(moments, priors))[0]
-
-
-def _varying(moments: Moments, priors: Priors) -> Components:
-    logs, free = np.log(_stiffness(moments, priors)), priors.differences[0]
-    count, size = logs.shape
-    orders = 2.0 + K["shapes"]
-    unit = np.log(moments.weight / moments.cells)
-    most = unit + np.log(MAX_STIFFNESS / (priors.stencils[:, -1] ** 2).sum(axis=1))[:, None]
-    walks, gram = np.repeat(_WALK, count, axis=0), np.zeros((count, size, BAND))
-    for step in range(K["steps"] + 1):
-        stiffness = np.exp(logs)
-        part, roughness = _solved(moments, priors, stiffness)
-        used = np.maximum(1 - stiffness * invert(part.factor, priors.stencils)[1], 1e-6)
-        gradient = 0.5 * (used - stiffness * roughness**2)
-        gradient[:, :free] = 0; used[:, :free] = used[:, free:free+1]
-        gram[:, :, 0] = information = K["fisher"] * used + 1e-3 / size
-        density = np.minimum(np.exp((unit - logs) / (2 * orders[:, None])) / np.pi, 1.0)
-        ties = 1 / (K["q"][:, None] * np.maximum(density, 1 / size))
-        update = solve(gram, information * logs + gradient, walks, ties)
-        if step < K["steps"]:
-            logs = np.clip(logs + np.clip(update.coefficients - logs, -K["clip"], K["clip"]), unit - 10, most)
-    occam = 0.5 * (np.log(ties[:, 1:] ) - ties[:, 1:] * np.diff(logs) ** 2).sum(axis=1) + 0.5 * np.log(update.factor[:, 4:-4, 0]).sum(axis=1)
-    occam += np.log(np.sqrt(2 * np.pi) / (2 * orders * np.log(2) / 4)) - K["pen"]
-    return part._replace(evidence=part.evidence + occam, finest=used.max(axis=1))
+def offset_posterior(moments: Moments, drifting: float) -> Posterior:
+    """For a correction that is a constant, or with probability `drifting` a slow curve."""
+    priors = offset_priors(moments.cells, drifting)
+    return Posterior(
+        moments, condition(moments, priors, even_stiffness(moments, priors))[0], len(priors.cutoffs)
+    )

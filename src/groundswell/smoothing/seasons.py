@@ -14,13 +14,15 @@ from numpy.typing import NDArray
 from groundswell.compiled import Floats
 from groundswell.smoothing.significance import independent_columns
 
-_FALSE_ALARM, _FALSE_REPEAT = 5e-4, 0.02
+_FALSE_ALARM, _FALSE_REPEAT = 1e-4, 0.02
 # What a harmonic's sine or cosine must add to the chi-squared statistic to be worth keeping.
 _PRICE = 2.5
 _MOST_DEGREE, _MOST_LAGS, _VALUES_PER_LAG = 8, 6, 15
 # Cycles are chosen on so many rows, in stretches spread over a longer series.
 _STRETCHES, _STRETCH = 64, 512
-_MOST_GROUPS = 32
+_LEAST_GROUPS, _MOST_GROUPS = 1.5, 32
+# The variance of an exact fit, in standard units.
+_TINY = 1e-24
 # A column with less than this mean square left by the earlier ones adds nothing to them.
 _INDEPENDENT = 5e-3
 _PHASE_BINS = 360
@@ -64,7 +66,9 @@ class _Regression(NamedTuple):
     def columns(self, rows: NDArray[np.intp]) -> Floats:
         """Of shape (columns, *rows.shape)."""
         table = np.empty((len(self.owners) + 1, *rows.shape))
-        table[: self.degree + 1] = np.moveaxis(np.polynomial.chebyshev.chebvander(2 * self.x[rows] - 1, self.degree), -1, 0)
+        table[: self.degree + 1] = np.moveaxis(
+            np.polynomial.chebyshev.chebvander(2 * self.x[rows] - 1, self.degree), -1, 0
+        )
         column = self.degree + 1
         for candidate in self.candidates:
             wave = rotation = _rotation(candidate.turns[rows])
@@ -88,7 +92,9 @@ def fit_seasons(x: Floats, y: Floats, candidates: Sequence[Candidate]) -> list[W
     taps, harmonics = _choose(regression, rows)
     if not any(harmonics):
         return [None] * len(candidates)
-    chosen = [candidate._replace(harmonics=count) for candidate, count in zip(candidates, harmonics, strict=True)]
+    chosen = [
+        candidate._replace(harmonics=count) for candidate, count in zip(candidates, harmonics, strict=True)
+    ]
     regression = regression._replace(candidates=chosen)
     coefficients = unit * _coefficients(regression, taps)
     return [
@@ -119,9 +125,11 @@ def _solved(gram: Floats, kept: list[int]) -> Floats:
 
 def _autoregression(residuals: Floats, lags: int) -> Floats:
     """Yule-Walker's filter, which is always stable, with the present value last."""
-    products = np.array([np.vdot(residuals[:, lag:], residuals[:, : residuals.shape[1] - lag]) for lag in range(lags + 1)])
+    products = np.array(
+        [np.vdot(residuals[:, lag:], residuals[:, : residuals.shape[1] - lag]) for lag in range(lags + 1)]
+    )
     distances = np.abs(np.subtract.outer(np.arange(lags), np.arange(lags)))
-    products[0] = products[0] * (1 + 1e-6) + 1e-20
+    products[0] = products[0] * (1 + 1e-6) + _TINY
     return np.append(-np.linalg.solve(products[distances], products[1:])[::-1], 1.0)
 
 
@@ -140,7 +148,7 @@ def _choose(regression: _Regression, rows: NDArray[np.intp]) -> tuple[Floats, li
     effects = rotation @ gram[kept, -1]
     errors = white[-1] - _solved(gram, kept) @ white[:-1]
     freedom = len(errors) - len(kept) - lags
-    variance = errors @ errors / max(freedom, 1) + 1e-24
+    variance = errors @ errors / max(freedom, 1) + _TINY
     owners, harmonics = regression.owners, []
     for cycle, candidate in enumerate(regression.candidates):
         own = np.flatnonzero(owners[kept] == cycle)
@@ -149,24 +157,14 @@ def _choose(regression: _Regression, rows: NDArray[np.intp]) -> tuple[Floats, li
         turns = candidate.turns[rows[:, lags:]].ravel()
         is_shown = len(own) > 0 and (
             candidate.is_required
-            or (
-                _stands_out(effects[own], variance, freedom, len(gains))
-                and _repeats(effects[own], (rotation[own] @ white[kept]) * errors, turns)
-            )
+            or _is_real(effects[own], variance, freedom, (rotation[own] @ white[kept]) * errors, turns)
         )
         harmonics.append((kept[own[-1]] - int(np.argmax(owners == cycle))) // 2 + 1 if is_shown else 0)
     return taps, harmonics
 
 
-def _stands_out(effects: Floats, variance: float, freedom: int, looks: int) -> bool:
-    from scipy.special import fdtrc
-
-    chance = fdtrc(len(effects), max(freedom, 1), np.mean(np.square(effects)) / variance)
-    return freedom > 0 and chance * np.sqrt(looks) < _FALSE_ALARM
-
-
-def _repeats(effects: Floats, terms: Floats, turns: Floats) -> bool:
-    """Whether the effects are large beside their scatter over groups of whole cycles."""
+def _is_real(effects: Floats, variance: float, freedom: int, terms: Floats, turns: Floats) -> bool:
+    """Whether effects are large beside the errors' variance, and beside their own scatter between turns."""
     from scipy.special import fdtrc
 
     passed = turns - turns.min()
@@ -174,10 +172,12 @@ def _repeats(effects: Floats, terms: Floats, turns: Floats) -> bool:
     starts = np.flatnonzero(np.diff(groups, prepend=-1))
     sizes = np.diff(starts, append=len(turns))
     count = len(turns) ** 2 / (sizes @ sizes)
-    if count < 1.5:
+    if count < _LEAST_GROUPS or freedom < 1:
         return False
-    scatter = np.square(np.add.reduceat(terms, starts, axis=1)).sum() * count / (count - 1) + 1e-24
-    return bool(fdtrc(len(effects), len(effects) * (count - 1), effects @ effects / scatter) < _FALSE_REPEAT)
+    size, power = len(effects), np.mean(np.square(effects))
+    scatter = np.square(np.add.reduceat(terms, starts, axis=1)).sum() / size * count / (count - 1) + _TINY
+    stands_out = fdtrc(size, freedom, power / max(variance, scatter)) < _FALSE_ALARM
+    return bool(stands_out and fdtrc(size, size * (count - 1), power / scatter) < _FALSE_REPEAT)
 
 
 def _coefficients(regression: _Regression, taps: Floats) -> Floats:
@@ -194,7 +194,9 @@ def _centred(coefficients: Floats, turns: Floats) -> Wave:
     """The wave whose mean is zero over the phases that occur, however often each does."""
     wave = Wave(0.0, coefficients[::2] - 1j * coefficients[1::2])
     stride = -(-len(turns) // (_STRETCHES * _STRETCH))
-    phases = np.concatenate([turns[start : start + _STRETCH] for start in range(0, len(turns), stride * _STRETCH)])
+    phases = np.concatenate(
+        [turns[start : start + _STRETCH] for start in range(0, len(turns), stride * _STRETCH)]
+    )
     bins = np.rint(phases * _PHASE_BINS).astype(np.intp) % _PHASE_BINS
     counts = np.bincount(bins)
     return wave._replace(offset=-float(np.average(wave.at(phases), weights=1 / counts[bins])))

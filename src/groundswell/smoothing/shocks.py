@@ -12,8 +12,18 @@ import numpy as np
 
 from groundswell.compiled import Floats, compiled
 
-K = dict(q=np.array([0.5, 0.2, 0.8, 0.03, 0.97]), w=1.0, doubt=2.0, test=3.0, least=0.1, per=40)
-_MAX_SAMPLE = 8192
+_MAX_SAMPLE, _LEAST_SAMPLE = 8192, 40
+# The score may bend at these quantiles. The first bend alone makes it robust to heavy tails.
+_QUANTILES = np.array([0.5, 0.2, 0.8, 0.03, 0.97])
+# As a share of the distance to the next bend, and in standard deviations.
+_WIDTH, _LEAST_WIDTH = 0.8, 0.1
+# The bends together must gain twice what chance would, and each gives back a little more than chance.
+_SIGNIFICANT, _SHRINKAGE = 2.0, 1.25
+_RIDGE = 1e-6
+# Both tests raise about one false alarm in fifty.
+_SKEWED, _DRIFTING = 2.0, 4.0
+_DRIFT_BINS, _SLOW_WAVES = 32, 3
+_WAVES = np.cos(np.pi * np.outer(np.arange(1, _DRIFT_BINS), np.arange(_DRIFT_BINS) + 0.5) / _DRIFT_BINS)
 
 
 class Score(NamedTuple):
@@ -49,39 +59,58 @@ def thinned(values: Floats) -> Floats:
     return values[:: -(-len(values) // _MAX_SAMPLE)]
 
 
-def fit_score(shocks: Floats) -> Score:
-    """For shocks of mean 0 and variance 1."""
+def is_skewed(shocks: Floats) -> bool:
+    """Whether the mean lies significantly off the median."""
+    above = int(np.count_nonzero(shocks > shocks.mean()))
+    return abs(2 * above - len(shocks)) > _SKEWED * math.sqrt(len(shocks))
+
+
+def scale_drifts(shocks: Floats) -> bool:
+    """Whether the size of the shocks follows the slowest waves more than it does faster ones."""
+    # Differences are blind to an error in the trend.
+    sizes = np.sqrt(np.abs(np.diff(shocks)))
+    if len(sizes) < _DRIFT_BINS:
+        return False
+    edges = np.arange(_DRIFT_BINS + 1) * len(sizes) // _DRIFT_BINS
+    powers = np.square(_WAVES @ (np.add.reduceat(sizes, edges[:-1]) / np.diff(edges)))
+    return bool(powers[:_SLOW_WAVES].mean() > _DRIFTING * powers[_SLOW_WAVES:].mean())
+
+
+def fit_score(shocks: Floats, *, ignore_scale: bool) -> Score:
+    """For standardised shocks. With `ignore_scale`, a small error in their scale leaves its mean zero."""
     sample = thinned(shocks)
     count = len(sample)
-    if count < K["per"]:
+    if count < _LEAST_SAMPLE:
         return GAUSSIAN
-    centres = np.sort(sample)[(K["q"] * count).astype(np.intp)]
-    distances = np.abs(centres[:, None] - centres)
-    distances.sort(axis=1)
-    sharpness = 1 / np.maximum(K["w"] * distances[:, 1], K["least"])
+    centres = np.sort(sample)[(_QUANTILES * count).astype(np.intp)]
+    nearest = np.sort(np.abs(centres[:, None] - centres))[:, 1]
+    sharpness = 1 / np.maximum(_WIDTH * nearest, _LEAST_WIDTH)
+    values, slopes = _basis(sample, centres, sharpness)
+    means = values.sum(axis=1) / count
+    values -= means[:, None]
+    # Once the functions are orthonormal, the best height for each is its mean slope.
+    rotation = np.linalg.inv(np.linalg.cholesky(values @ values.T / count + _RIDGE * np.eye(len(values))))
+    best = rotation @ slopes.sum(axis=1) / count
+    if ignore_scale:
+        stretch = rotation @ (slopes @ values[0]) / count
+        best -= stretch * (stretch @ best) / (stretch @ stretch + _RIDGE)
+    # These have mean zero under a Gaussian law, by Stein's identity.
+    chance = (rotation[1:] @ (slopes - values * (values[0] * rotation[0, 0] ** 2))).var(axis=1) / count
+    strength = np.square(best[1:]) / (chance + _RIDGE / count)
+    if strength.mean() < _SIGNIFICANT:
+        return GAUSSIAN
+    shrunk = best * np.concatenate(([1.0], 1 - _SHRINKAGE / np.maximum(strength, _SHRINKAGE)))
+    information = float(shrunk @ shrunk)
+    heights = shrunk @ rotation * (information / (shrunk @ best))
+    return Score(
+        -heights @ means, heights[0], np.column_stack((centres, sharpness, heights[1:])), information
+    )
+
+
+def _basis(sample: Floats, centres: Floats, sharpness: Floats) -> tuple[Floats, Floats]:
+    """The linear function and each bend, with their slopes: a row for each."""
     u = (sample - centres[:, None]) * sharpness[:, None]
     roots = 1 / np.sqrt(1 + u * u)
-    values = np.vstack((sample, u * roots))
-    slopes = np.vstack((np.ones(count), sharpness[:, None] * roots * roots * roots))
-    means = values.mean(axis=1)
-    values -= means[:, None]
-    covariance = values @ values.T / count + 1e-6 * np.eye(len(values))
-    mean_slopes = slopes.mean(axis=1)
-    best = np.linalg.solve(covariance, mean_slopes)
-    linear = np.zeros(len(values)); linear[0] = 1 / covariance[0, 0]
-    # Gain over the Gaussian score, and what chance alone would give
-    whitening = np.linalg.inv(np.linalg.cholesky(covariance))
-    beta = whitening @ mean_slopes
-    gain = beta[1:] @ beta[1:]
-    terms = whitening[1:] @ (slopes - values * (linear[0] * values[0]))
-    chance = terms.var(axis=1) / count
-    if K.get("each"):
-        keep = np.maximum(1 - K["doubt"] * chance / beta[1:] ** 2, 0)
-    else:
-        keep = np.maximum(1 - K["doubt"] * chance.sum() / gain, 0) * np.ones(len(chance))
-    if np.sum(beta[1:] ** 2 / chance) < K["test"] * len(chance) or not keep.any():
-        return GAUSSIAN
-    shrunk = beta * np.concatenate(([1.0], keep))
-    information = shrunk @ shrunk
-    heights = shrunk @ whitening * (information / (shrunk @ beta))
-    return Score(-heights @ means, heights[0], np.column_stack((centres, sharpness, heights[1:])), information)
+    return np.vstack((sample, u * roots)), np.vstack(
+        (np.ones(len(sample)), sharpness[:, None] * roots * roots * roots)
+    )

@@ -10,49 +10,85 @@ from functools import lru_cache
 import numpy as np
 
 from groundswell.compiled import Floats
+from groundswell.smoothing.automatic import Estimate
 from groundswell.smoothing.curves import Curve, Sample
-from groundswell.smoothing.splines import DEGREE, dense, moments_of
+from groundswell.smoothing.splines import dense, knots, moments_of
+from groundswell.smoothing.working import LEAST_FREEDOM, Whitening
 
-_CELLS = 128
-_VALUES_PER_TERM = 4
+_CELLS = 64
+_FREEDOM_PER_TERM = 5
+# How far the variance of each term comes from its own square rather than from the model.
+_SANDWICH = 0.25
 _NULL_DRAWS = 20_000
 # A wave with less than this share of its weight left by the slower ones falls in a gap.
-_INDEPENDENT = 1e-6
+_INDEPENDENT, _RIDGE = 1e-4, 1e-10
 
 
 def departure_test(sample: Sample, degree: int) -> tuple[float, float]:
     """The F statistic and the p-value for the hypothesis that the trend is a polynomial of degree 0 or 1."""
-    from scipy.special import fdtrc
-
     estimate = sample.estimate
     if not estimate.whitening:
-        departs = estimate.posterior is not None or (degree == 0 and estimate.line[1] != 0)
+        departs = bool(estimate.readings) or (degree == 0 and estimate.line[1] != 0)
         return (math.inf, 0.0) if departs else (0.0, 1.0)
-    terms = _terms(sample)[degree + 1 :]
+    noises = [(reading.share, reading.whitening) for reading in estimate.readings if reading.whitening]
+    outcomes = [_test(*_terms(estimate, whitening, degree), whitening) for _, whitening in noises]
+    statistic, pvalue = np.average(outcomes, axis=0, weights=[share for share, _ in noises])
+    return float(statistic), float(pvalue)
+
+
+def _test(terms: Floats, leftovers: Floats, whitening: Whitening) -> tuple[float, float]:
+    from scipy.special import fdtrc
+
     if not len(terms):
         return 0.0, 1.0
     counts = 2 ** np.arange(len(terms).bit_length())
-    statistics = np.cumsum(np.square(terms))[counts - 1] / counts
-    chances = fdtrc(counts, estimate.freedom, statistics)
+    tested, left = (
+        np.cumsum(np.square(part))[counts - 1] / whitening.share_left for part in (terms, leftovers)
+    )
+    # As in any F test, the variance must not count what is tested.
+    whole = whitening.full_freedom
+    freedoms = np.maximum(whole - np.maximum(counts + 2, whitening.spent), whole / 2)
+    statistics = tested / counts * freedoms / np.maximum(whole - left, whole / 3)
+    chances = fdtrc(counts, np.maximum(freedoms, LEAST_FREEDOM), statistics)
     least, null = float(chances.min()), _least_chances(len(counts))
     # Far in the tail the draws run out, and Bonferroni's bound is close.
     simulated = (np.searchsorted(null, least) + 1) / (len(null) + 1)
     return float(statistics[chances.argmin()]), float(min(max(simulated, least), len(counts) * least))
 
 
-def _terms(sample: Sample) -> Floats:
-    estimate, whitening = sample.estimate, sample.estimate.whitening
-    assert whitening
+def _terms(estimate: Estimate, whitening: Whitening, degree: int) -> tuple[Floats, Floats]:
+    """The terms beyond the polynomial: those of the series, and those that are left in its residuals."""
     cells = min(_CELLS, max(len(estimate.x) // 2, 1))
-    moments = moments_of(estimate.x, whitening.response(*whitening.linear()), cells)
-    knots = np.arange(-1, cells + DEGREE - 1) / cells
-    count = min(cells // 2 + 2, len(estimate.x) // _VALUES_PER_TERM + 2)
-    waves = np.vstack((knots**0, knots, knots**2, np.cos(np.pi * np.outer(np.arange(3, count), knots))))[:count]
-    gram = waves @ dense(moments.gram) @ waves.T
+    x, count = knots(cells), min(cells // 2 + 2, int(whitening.full_freedom / _FREEDOM_PER_TERM) + 3)
+    # Waves in the rank of a time stay distinct however the times are spread.
+    ranks = np.searchsorted(estimate.x, x) / len(estimate.x)
+    waves = np.vstack((x**0, x, x**2, np.cos(np.pi * np.outer(np.arange(3, count), ranks))))
+    score = whitening.cautious()
+    response, residual = whitening.response(score), whitening.correction(score)
+    expected = np.square(score.variances) / whitening.weighted.variances
+    squares = (
+        response.weights
+        / score.variances
+        * ((1 - _SANDWICH) * expected + _SANDWICH * np.square(score.values))
+    )
+    series, residuals, spread = (
+        moments_of(estimate.x, part, cells)
+        for part in (response, residual, response._replace(weights=squares))
+    )
+    gram = waves @ dense(series.gram) @ waves.T
     # The moments are of what the least-squares line left.
-    products = waves @ moments.products + estimate.line[1] * gram[1]
+    products = np.column_stack(
+        (waves @ series.products + estimate.line[1] * gram[1], waves @ residuals.products)
+    )
     kept = independent_columns(gram, _INDEPENDENT * gram.diagonal())
-    return np.linalg.solve(np.linalg.cholesky(gram[np.ix_(kept, kept)]), products[kept])
+    contrasts = np.linalg.inv(_root(gram[np.ix_(kept, kept)]))[degree + 1 :]
+    covariance = contrasts @ waves[kept] @ dense(spread.gram) @ waves[kept].T @ contrasts.T
+    terms = np.linalg.solve(_root(covariance), contrasts @ products[kept])
+    return terms[:, 0], terms[:, 1]
+
+
+def _root(matrix: Floats) -> Floats:
+    return np.linalg.cholesky(matrix + _RIDGE * np.diag(np.abs(matrix.diagonal())))
 
 
 def independent_columns(gram: Floats, least: Floats) -> list[int]:

@@ -97,13 +97,13 @@ def evaluate(coefficients: Floats, x: Floats, derivative: int = 0) -> Floats:
     return _piecewise(_pieces(cells, derivative) @ alive, x)
 
 
-def variance(covariance: Floats, x: Floats, derivative: int = 0) -> Floats:
-    """The variance of the spline, or of a derivative, from the band of its coefficients' covariance."""
-    return np.maximum(covariance_between(covariance, x, derivative, derivative), 0.0)
+def knots(cells: int) -> Floats:
+    """Where each spline peaks."""
+    return np.arange(-1, cells + DEGREE - 1) / cells
 
 
 def covariance_between(covariance: Floats, x: Floats, first: int, second: int) -> Floats:
-    """The covariance of two derivatives at the same point."""
+    """The covariance of two derivatives at the same point, from the band of that of the coefficients."""
     cells, alive = len(covariance) - DEGREE, range(DEGREE + 1)
     blocks = np.array([[covariance[max(i, j) :, abs(i - j)][:cells] for j in alive] for i in alive])
     terms = np.einsum("ai,bj,ijc->abc", _pieces(cells, first), _pieces(cells, second), blocks)
