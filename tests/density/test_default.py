@@ -174,6 +174,17 @@ def test_distant_narrow_clusters_are_resolved():
     assert gs.density(x).cdf([-1, 1, 999, 1001]) == pytest.approx([0.08, 0.42, 0.58, 0.92], abs=0.03)
 
 
+def test_infinite_edges_leave_the_middle_smooth():
+    law, points = stats.beta(0.5, 0.5), np.linspace(0.1, 0.9, 100)
+    ratios = gs.density(law.rvs(5000, random_state=0)).pdf(points) / law.pdf(points)
+    assert np.sqrt(np.mean((ratios - 1) ** 2)) < 0.15
+
+
+def test_the_exponential_of_a_wild_tail_stays_finite():
+    law = gs.density(np.random.default_rng(0).standard_cauchy(2000)).shifted(0, exponentiate=True)
+    assert law.cdf([1 / np.e, 1, np.e]) == pytest.approx([0.25, 0.5, 0.75], abs=0.03)
+
+
 def test_half_missing():
     x = simulated("ar(1)", 6000)
     x[normal(6000, 9) > 0] = np.nan

@@ -13,6 +13,7 @@ from groundswell.marginal.kernel_law import least_half_width
 from groundswell.marginal.logspline import MISFIT_RANGE, LogSpline, fit_logspline
 from groundswell.marginal.published import kernel_part
 from groundswell.marginal.starts import Starts, quartile_grid
+from groundswell.marginal.tables import Table
 
 # Positive data whose median is within this many quartile ranges of zero are also fitted on a log scale.
 _NEAR_ZERO = 5.0
@@ -32,6 +33,8 @@ _KERNEL_SHARE = 0.33
 _MOST_KERNEL_SHARE = 0.998
 _LEAST_ROUGHNESS = 0.1
 _FAR_FINER = 0.65
+_STEPS_PER_ERROR = 4
+_EVENING_STEPS = 14
 
 
 def ordinary_parts(sample: Sample, kernel: Kernel) -> tuple[list[Part], list[float]]:
@@ -48,6 +51,7 @@ def ordinary_parts(sample: Sample, kernel: Kernel) -> tuple[list[Part], list[flo
         return parts, weights.tolist()
     seen = sample.logarithms() if parts[best].of_logs else sample
     part = kernel_part(seen, reserve_half_width(seen.ordered, kernel, splines[best]), kernel)
+    part = replace(part, curve=_evened(part.table, len(seen.values)))
     part = part.exponentiated() if parts[best].of_logs else part
     part = replace(part, curve=part.table.folded(*sample.limits))
     return [*parts, part], [*(weights * (1 - share)).tolist(), share]
@@ -59,6 +63,23 @@ def reserve_half_width(ordered: Floats, kernel: Kernel, spline: LogSpline) -> fl
     if spline.is_detailed and (finer := cross_validated(ordered)) < _FAR_FINER * width:
         width = finer
     return max(width / float(np.sqrt(kernel.variance)), 2 * least_half_width(ordered))
+
+
+def _evened(table: Table, count: int) -> Table:
+    """Smooth the quantiles over a few of their standard errors.
+
+    A bandwidth that suits the bulk leaves a comb where values are sparse.
+    On the arcsine scale every share has the same error, 1 / (2 sqrt(count)).
+    """
+    shares = np.sin(np.linspace(0, np.pi / 2, int(_STEPS_PER_ERROR * np.pi * np.sqrt(count)))) ** 2
+    centre, spread = table.centre_and_spread
+    positions = np.pad(
+        np.arcsinh((table.ppf(shares) - centre) / spread), _EVENING_STEPS, "reflect", reflect_type="odd"
+    )
+    window = np.hanning(2 * _EVENING_STEPS + 1)
+    knots = centre + spread * np.sinh(np.convolve(positions, window / window.sum(), "valid"))
+    knots, rows = np.unique(knots, return_index=True)
+    return Table.of(knots, np.gradient(shares[rows]) / np.gradient(knots))
 
 
 def _splines(sample: Sample) -> tuple[list[Part], list[LogSpline], list[float]]:

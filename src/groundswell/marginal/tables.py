@@ -11,6 +11,8 @@ from groundswell.compiled import Floats
 # The exponential stretches a cell; under this width its density stays linear to about 1e-5.
 _LOG_CELL = 0.01
 _MAX_LOG_CELLS = 20_000
+# Far past any value that a series may hold, and short of overflow in a slope.
+_MAX_LOG = 160.0
 # As a share of the probability of one value.
 _UNSEEN_TAIL = 0.01
 # A jump in the density becomes a ramp over this share of a cell.
@@ -140,7 +142,7 @@ class Table:
     def exponentiated(self, count: int) -> "Table":
         """The law of exp X, without tails that `count` values say nothing of: its mean could be infinite."""
         negligible = _UNSEEN_TAIL / count
-        low, high = self.ppf(np.array([negligible, 1 - negligible]))
+        low, high = np.clip(self.ppf(np.array([negligible, 1 - negligible])), -_MAX_LOG, _MAX_LOG)
         even = np.linspace(low, high, min(int((high - low) / _LOG_CELL) + 2, _MAX_LOG_CELLS))
         logs = np.union1d(even, self.knots[(self.knots > low) & (self.knots < high)])
         values, masses = self.point_masses
