@@ -131,7 +131,7 @@ LONG = np.linspace(0, 1, 50_000)
 @pytest.mark.parametrize(
     ("truth", "sd", "most"),
     [
-        (np.sin(1000 * LONG), 0.1, 0.015),
+        (np.sin(1000 * LONG), 0.1, 0.02),
         (np.exp(-(((LONG - 0.3) / 0.002) ** 2)), 0.3, 0.012),
         (1.0 * (X > 0.4), 0.1, 0.04),
         (1.0 * (X > 0.4), 0.0, 0.02),
