@@ -162,7 +162,10 @@ class Timeline:
                 else f"times like the series' first, {self.time[0]}"
             )
             raise InputError(f"at={str(at)[:60]} must be one or a list of {kind}.")
-        if not self._has_dates or not (self.time.tz or times.tz):
+        return self._in_own_zone(times) if self._has_dates else times
+
+    def _in_own_zone(self, times: Any) -> Any:
+        if not (self.time.tz or times.tz):
             return times
         if times.tz and self.time.tz:
             return times.tz_convert(self.time.tz)
