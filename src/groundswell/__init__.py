@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from groundswell.api.results import HypothesisTest as HypothesisTest
     from groundswell.api.results import Interval as Interval
     from groundswell.api.simulations import simulate as simulate
+    from groundswell.api.slopes import Slope as Slope
+    from groundswell.api.trend_selections import BandwidthSelection as BandwidthSelection
     from groundswell.api.trends import Trend as Trend
     from groundswell.api.trends import trend as trend
     from groundswell.batch import analyze_many as analyze_many
@@ -42,6 +44,8 @@ _HOMES = {
     "Interval": "api.results",
     "Trend": "api.trends",
     "trend": "api.trends",
+    "Slope": "api.slopes",
+    "BandwidthSelection": "api.trend_selections",
     "InputError": "errors",
     "analyze_many": "batch",
     "read_series": "files",

@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FLAT_ABOVE = 0.05
-_NORMAL_95 = 1.959964
 # A trend this small beside the noise leaves zero as the line between gains and losses.
 _SLIGHT_TREND = 0.3
 _CHECKED = np.array([0.001, 0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99, 0.999])
@@ -86,11 +85,8 @@ class Analysis(Result):
             return self._pooled
         if np.ndim(at):
             raise InputError(f"at={str(at)[:60]} must be one time: call distribution once for each.")
-        band = self.trend.band(at)
-        error = (band.high - band.low) / (2 * _NORMAL_95)
-        return self._shifted(
-            self.trend.predict(at, seasonal=True), error, f"Distribution of {self.subject} at {at}"
-        )
+        level, error = self.trend.predict(at, seasonal=True), self.trend.std_error(at)
+        return self._shifted(level, error, f"Distribution of {self.subject} at {at}")
 
     @cached_property
     def _pooled(self) -> Distribution:
