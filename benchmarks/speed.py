@@ -56,7 +56,7 @@ def whittaker(y):
 def fastlowess(y):
     from fastlowess import Lowess
 
-    smoother = Lowess(iterations=0, parallel=False, cv_fractions=list(np.geomspace(0.02, 0.5, 10)))
+    smoother = Lowess(iterations=0, parallel=False, cv={"fractions": np.geomspace(0.02, 0.5, 10).tolist()})
     return smoother.fit(np.arange(len(y), dtype=float), y).y
 
 

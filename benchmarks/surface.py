@@ -61,10 +61,9 @@ def model_jobs(n):
     gappy = np.where(np.random.default_rng(1).random(n) < 0.2, np.nan, x)
     usual = "arma(1,1)-garch(1,1)"
     return {
-        **{
-            f"fit, {model}": lambda model=model: gs.fit(x, model)
-            for model in ("auto", usual, "ar(10)", "arma(2,2)-gjr(2,2)")
-        },
+        **{f"fit, {model}": lambda model=model: gs.fit(x, model) for model in ("auto", usual, "ar(10)")},
+        "fit, arma(2,2)-gjr(2,2), too large for the data": n < SLOW_ABOVE
+        and (lambda: gs.fit(x, "arma(2,2)-gjr(2,2)")),
         "fit, a fifth missing": lambda: gs.fit(gappy, usual),
         "fit, own model": lambda: gs.fit(x, THRESHOLD),
         "fit and standard errors": lambda: gs.fit(x, usual).std_errors(),

@@ -93,6 +93,12 @@ def test_a_mistake_in_the_call_is_raised_at_once(data, options, message):
         gs.analyze_many(data, **options)
 
 
+def test_a_large_job_runs_on_processes_and_gives_the_same_table(expected):
+    table = gs.analyze_many([*(series for _, series in WIDE.items()), *[[1.0]] * 200])
+    assert_frame_equal(table[:3].drop(columns="series"), expected.drop(columns="series"))
+    assert table["error"][3:].str.contains("at least").all()
+
+
 def test_ctrl_c_keeps_the_finished_rows(expected):
     def interrupt(done, total):
         if done == 3:

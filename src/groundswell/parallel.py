@@ -1,8 +1,9 @@
-"""Running many tasks on threads, on any `concurrent.futures` executor, or on a Dask cluster."""
+"""Running many tasks on every core, on any `concurrent.futures` executor, or on a Dask cluster."""
 
-import os
-from collections.abc import Callable, Generator, Iterable
+import signal
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -15,31 +16,28 @@ Progress = Callable[[int, int], None]
 
 # Enough to keep every worker busy, while memory stays flat in the number of tasks.
 _QUEUED_PER_WORKER = 4
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+# Threads start at once but share the interpreter's lock. From so many tasks, processes repay their start.
+_TASKS_FOR_PROCESSES = 150
+_ONE_THREAD_EACH = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 def as_finished(
-    function: Callable[[Task], Outcome], tasks: Iterable[Task], executor: Any = None
+    function: Callable[[Task], Outcome], tasks: Sequence[Task], executor: Any = None
 ) -> Generator[tuple[int, "Future[Outcome]"], None, None]:
     """Each task's position and finished future. Leaving early cancels the tasks that are left."""
-    pool, workers = _pool(executor)
     numbered, running = enumerate(tasks), dict[Future[Outcome], int]()
-    try:
-        while True:
-            for position, task in islice(numbered, _QUEUED_PER_WORKER * workers - len(running)):
-                running[pool.submit(function, task)] = position
-            if not running:
-                return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                yield running.pop(future), future
-    finally:
-        for future in running:
-            future.cancel()
-        if executor is None:
-            pool.shutdown(wait=False)
+    with _pool(executor, len(tasks)) as (pool, workers):
+        try:
+            while True:
+                for position, task in islice(numbered, _QUEUED_PER_WORKER * workers - len(running)):
+                    running[pool.submit(function, task)] = position
+                if not running:
+                    return
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    yield running.pop(future), future
+        finally:
+            for future in running if executor else ():
+                future.cancel()
 
 
 def run_tasks(
@@ -57,13 +55,31 @@ def run_tasks(
     return [outcomes[position] for position in range(len(tasks))]
 
 
-def _pool(executor: Any) -> tuple[Any, int]:
-    if executor is None:
-        return ThreadPoolExecutor(core_count()), core_count()
+@contextmanager
+def _pool(executor: Any, tasks: int) -> Iterator[tuple[Any, int]]:
+    """The caller's executor or one of our own, and how many workers it has."""
+    import loky
+
+    cores = loky.cpu_count()
     if hasattr(executor, "get_executor"):
-        return executor.get_executor(pure=False), max(sum(executor.nthreads().values()), core_count())
-    if hasattr(executor, "submit"):
-        return executor, core_count()
-    raise InputError(
-        f"executor={executor!r} must be a dask.distributed.Client or a concurrent.futures.Executor."
-    )
+        yield executor.get_executor(pure=False), max(sum(executor.nthreads().values()), cores)
+    elif hasattr(executor, "submit"):
+        yield executor, cores
+    elif executor is not None:
+        raise InputError(
+            f"executor={executor!r} must be a dask.distributed.Client or a concurrent.futures.Executor."
+        )
+    elif cores == 1 or tasks < _TASKS_FOR_PROCESSES:
+        threads = ThreadPoolExecutor(cores)
+        try:
+            yield threads, cores
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+    else:
+        # Ctrl-C is for the parent, which keeps the finished work and then ends the workers.
+        deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+        processes = loky.ProcessPoolExecutor(cores, env=_ONE_THREAD_EACH, **deaf)
+        try:
+            yield processes, cores
+        finally:
+            processes.shutdown(kill_workers=True)

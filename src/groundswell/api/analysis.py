@@ -19,7 +19,7 @@ from groundswell.api.trends import Trend, trend
 from groundswell.compiled import Floats
 from groundswell.errors import InputError, check_choice
 from groundswell.marginal.bandwidths import RULES
-from groundswell.marginal.irregular import LEAST_VALUES
+from groundswell.marginal.irregular import LEAST_VALUES, repeated_values
 from groundswell.marginal.published import RATE_RULES
 from groundswell.models.fitted import without_missing
 from groundswell.models.forecasting import next_values, tail_risk
@@ -94,17 +94,28 @@ class Analysis(Result):
         series = trend.observations if self.transform in CHANGES else self.observations
         is_observed = ~np.isnan(np.asarray(trend.residuals))
         offsets = (np.asarray(trend.values) + np.asarray(trend.seasonal))[is_observed]
-        # The density's own errors already hold that of the overall level.
-        pooled = self._shifted(offsets, 0.0, title)
-        if (self.is_flat and not trend.periods) or _describes(pooled, without_missing(series.values)):
-            return pooled
-        # The noise changes with the level or the season, and the record must speak for itself.
-        return Distribution(stationary_density(series).core, self.subject, title)
+        values = without_missing(series.values)
+        has_point_mass = len(repeated_values(np.sort(values))[0]) > 0
+        if not has_point_mass:
+            # The density's own errors already hold that of the overall level.
+            pooled = self._shifted(offsets, 0.0, title)
+            if (self.is_flat and not trend.periods and values.min() < 0) or _describes(pooled, values):
+                return pooled
+        # The noise changes with the level or the season, or a trend would smear a point mass.
+        return replace(stationary_density(series), name=self.subject, title=title)
+
+    @property
+    def _is_never_negative(self) -> bool:
+        return self.transform == "none" and self.observations.low >= 0
 
     def _shifted(self, offset: Any, error: float, title: str) -> Distribution:
-        is_logged = self.transform == "log"
         return self.density.shifted(
-            offset, exponentiate=is_logged, std_error=error, title=title, name=self.subject
+            offset,
+            exponentiate=self.transform == "log",
+            std_error=error,
+            floor=0.0 if self._is_never_negative else -np.inf,
+            title=title,
+            name=self.subject,
         )
 
     @property
@@ -122,6 +133,8 @@ class Analysis(Result):
         """The next value given the latest ones, in the units of `distribution`, at the level `p`."""
         forecast = self.fit.forecast()
         outcomes: Floats = self._in_units(self.trend.next_level + next_values(self.fit.core))
+        if self._is_never_negative:
+            outcomes = np.maximum(outcomes, 0.0)
         p = forecast.level
         risk, shortfall = tail_risk(-outcomes, p)
         median, high = np.quantile(outcomes, [0.5, p]).tolist()

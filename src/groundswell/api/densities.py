@@ -1,13 +1,14 @@
 """`density` and its result."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from groundswell.api.density_notes import guard_notes, sample_notes
 from groundswell.api.distributions import Distribution
-from groundswell.api.fits import Fit, Model, fit
+from groundswell.api.fits import Fit, Model, fit, resolve_model
 from groundswell.api.results import DEFAULT_SEED, HypothesisTest, Seed
 from groundswell.compiled import Floats
 from groundswell.errors import InputError, check_choice, check_positive
@@ -36,15 +37,34 @@ _METHOD_NAMES = {
 _BANDWIDTH_RANGE = (1e-6, 1e3)
 
 
+@dataclass(frozen=True, eq=False)
+class _Modelling:
+    """A model that is fitted when first needed, since an ordinary kernel estimate may never need it."""
+
+    observations: Observations
+    model: Model
+
+    @cached_property
+    def fit(self) -> Fit:
+        return fit(self.observations, self.model)
+
+    def core(self) -> FittedModel:
+        return self.fit.core
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Density(Distribution):
     """The marginal distribution of a stationary series: where its values lie in the long run."""
 
     core: Estimate
-    fit: Fit
+    _modelling: _Modelling
     method: str
     kernel: str
     _requested_bandwidth: str | float | None
+
+    @property
+    def fit(self) -> Fit:
+        return self._modelling.fit
 
     @property
     def bandwidth(self) -> float:
@@ -87,7 +107,15 @@ class Density(Distribution):
         width = _checked_bandwidth(bandwidth, "convolution", self.fit.observations) or "rate"
         estimate = convolution_estimate(centred.core, width, kernel_named(self.kernel), log_squares=True)
         title = f"Density of log x², from {count:,} values"
-        return Density(estimate, "log x²", title, centred, "convolution", self.kernel, width)
+        return Density(
+            estimate,
+            "log x²",
+            title,
+            _Modelling(centred.observations, centred),
+            "convolution",
+            self.kernel,
+            width,
+        )
 
     def shifted(
         self,
@@ -95,16 +123,20 @@ class Density(Distribution):
         *,
         exponentiate: bool = False,
         std_error: float = 0.0,
+        floor: float = -np.inf,
         title: str = "Distribution of the shifted series",
         name: str | None = None,
     ) -> Distribution:
         """The distribution of x + offset, or of its exponential.
 
         An array of offsets, such as a trend, is pooled. The offset's `std_error` widens bands and intervals.
+        A sum under `floor` counts as `floor`.
         """
         offsets = without_missing(observe(np.atleast_1d(offset)).values)
         std_error = check_positive("std_error", std_error) if std_error else 0.0
-        return Distribution(Offset(self.core, offsets, exponentiate, std_error), name or self.name, title)
+        return Distribution(
+            Offset(self.core, offsets, exponentiate, std_error, floor), name or self.name, title
+        )
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -165,19 +197,23 @@ def stationary_density(
     observations.require(LEAST_VALUES, "A density")
     observations.require_variation("a density")
     width = _checked_bandwidth(bandwidth, method, observations)
-    fitted = fit(observations, model)
-    estimate = _estimate(fitted, method, width, shape, chooses=bool(fitted.tried) and isinstance(model, str))
+    resolve_model(model)
+    modelling = _Modelling(observations, model)
+    estimate = _estimate(modelling, method, width, shape)
     subject = f" of {observations.name}" if observations.name else ""
     title = f"Long-run density{subject}, from {observations.count:,} values"
-    return Density(estimate, observations.name, title, fitted, method, kernel, width)
+    return Density(estimate, observations.name, title, modelling, method, kernel, width)
 
 
-def _estimate(fitted: Fit, method: str, width: str | float | None, kernel: Kernel, chooses: bool) -> Estimate:
+def _estimate(modelling: _Modelling, method: str, width: str | float | None, kernel: Kernel) -> Estimate:
     if method == "kde":
-        return kernel_estimate(fitted.core.data, width or "sheather-jones", kernel, fitted.core)
+        return kernel_estimate(
+            modelling.observations.values, width or "sheather-jones", kernel, modelling.core
+        )
     if method == "convolution":
-        return convolution_estimate(fitted.core, width or "rate", kernel)
-    return guarded_estimate(fitted.core, kernel, width, _best_model if chooses else None)
+        return convolution_estimate(modelling.core(), width or "rate", kernel)
+    chooses = resolve_model(modelling.model) is None
+    return guarded_estimate(modelling.core(), kernel, width, _best_model if chooses else None)
 
 
 def _best_model(x: Floats) -> FittedModel:

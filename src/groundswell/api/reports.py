@@ -94,7 +94,7 @@ def _analysis_sections(analysis: Analysis) -> list[Section]:
         "Long-run figures pool the whole record, calm and wild. The next step's start from the latest values."
         + " A loss is a positive number." * analysis.has_losses
     )
-    risk = Section("Risk", table=wording.risk_table(analysis), notes=[guide, *wording.notes(analysis)[:-1]])
+    risk = Section("Risk", table=wording.risk_table(analysis), notes=[guide, *wording.notes(analysis)])
     return [trend, Section("Distribution", charts), risk, _model_section(analysis.fit)]
 
 
@@ -145,7 +145,8 @@ def _density_charts(density: Density, name: str) -> list[Chart]:
     values, band = without_missing(density.fit.core.data), density.band()
     ordinary = stationary_density(density.fit.observations, density.fit, method="kde")
     reach = max(_FEW / len(values), _FARTHEST_TAIL) if len(values) > 100 * _FEW else 0.5 / len(values)
-    wide = density.band(np.linspace(*density.ppf([reach, 1 - reach]), _TAIL_POINTS))
+    low, high = density.ppf([reach, 1 - reach])
+    wide = density.band(np.linspace(low, high, _TAIL_POINTS))
     centre = partial(draw_comparison, band=band, ordinary=ordinary.pdf(band.at), values=values, name=name)
     tails = partial(draw_tails, band=wide, ordinary=ordinary.pdf(wide.at), values=values, name=name)
     return [

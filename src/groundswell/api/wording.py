@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from groundswell.api.densities import Density
 from groundswell.api.fits import Fit
 from groundswell.api.results import Summary
 from groundswell.api.trend_readings import spoken_time
@@ -29,7 +30,9 @@ def summary(analysis: "Analysis") -> Summary:
     )
     facts += [("noise", f"{fit.model}: {parameters}"), *fit.diagnostics.summary().facts]
     facts.append(("density", f"relies {percent(round(analysis.density.reliance, 2))} on the model"))
-    return Summary(analysis.choice.sentence, facts, risk_table(analysis), notes(analysis))
+    return Summary(
+        analysis.choice.sentence, facts, risk_table(analysis), [*notes(analysis), fit.diagnostics.verdict]
+    )
 
 
 def trend_finding(analysis: "Analysis") -> str:
@@ -122,11 +125,10 @@ def risk_table(analysis: "Analysis") -> list[tuple[str, str, str]]:
 
 
 def notes(analysis: "Analysis") -> list[str]:
-    wild = ", ".join(map(spoken_time, analysis.trend.outliers))
+    wild, pooled = ", ".join(map(spoken_time, analysis.trend.outliers)), analysis.distribution()
     return [
         *[f"The trend sets aside the wild values at {wild}."] * bool(wild),
-        *analysis.density.notes,
-        analysis.fit.diagnostics.verdict,
+        *(pooled if isinstance(pooled, Density) else analysis.density).notes,
     ]
 
 

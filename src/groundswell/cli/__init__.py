@@ -1,6 +1,7 @@
 """The command line: options in, text out. Nothing heavy is imported until a command runs."""
 
 import sys
+from typing import Any
 
 import typer
 
@@ -9,7 +10,11 @@ from groundswell.cli.terminal import fail
 from groundswell.errors import InputError
 
 # Plain help starts several times faster, and leaves square brackets in users' text alone.
-_PLAIN = {"rich_markup_mode": None, "pretty_exceptions_enable": False, "no_args_is_help": True}
+_PLAIN: dict[str, Any] = {
+    "rich_markup_mode": None,
+    "pretty_exceptions_enable": False,
+    "no_args_is_help": True,
+}
 
 app = typer.Typer(
     help="The trend and the distribution of a noisy time series, with honest error bands.",
@@ -22,8 +27,8 @@ for command in (commands.analyze, commands.trend, commands.fit, commands.density
     app.command()(command)
 
 study = typer.Typer(help="Rerun the simulation study of one of the two papers.", **_PLAIN)
-for command in (studies.bandwidth, studies.density):
-    study.command()(command)
+study.command()(studies.bandwidth)
+study.command()(studies.density)
 app.add_typer(study, name="study")
 
 

@@ -43,7 +43,7 @@ def bandwidth(
     json: o.Json = False,
     output: Folder = None,
 ) -> None:
-    """Bandwidth selection under ARCH noise (Benhenni, Girard and Louhichi).
+    """Bandwidth selection under ARCH noise, after Benhenni et al.
 
     \b
     Examples:
@@ -53,6 +53,7 @@ def bandwidth(
     from groundswell.studies.bandwidth import bandwidth_study
 
     lists = (("sizes", sizes, int), ("alphas", alphas, float), ("search", search, float))
+    given: dict[str, Any] = {name: o.numbers(name, listed, kind) for name, listed, kind in lists if listed}
     study = partial(
         bandwidth_study,
         replicates=replicates,
@@ -63,7 +64,7 @@ def bandwidth(
         params=_parameters(params),
         df=df,
         seed=seed,
-        **{name: o.numbers(name, listed, kind) for name, listed, kind in lists if listed},
+        **given,
     )
     _run(study, scheduler, json, output)
 
@@ -82,7 +83,7 @@ def density(
     json: o.Json = False,
     output: Folder = None,
 ) -> None:
-    """The root-n density estimate against an ordinary one (Truquet).
+    """Root-n density estimation, after Truquet.
 
     \b
     Examples:

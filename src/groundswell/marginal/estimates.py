@@ -76,8 +76,12 @@ class Estimate:
     repeat: Callable[[Floats], "Estimate"]
     """The same estimate from another series, with the model refitted."""
     data: Floats
-    fit: FittedModel | None = None
-    """The model of `data`, whether or not the estimate relies on it."""
+    model: FittedModel | Callable[[], FittedModel] | None = None
+    """Of `data`, whether or not the estimate relies on it. It may wait until errors need it."""
+
+    @property
+    def fit(self) -> FittedModel | None:
+        return self.model() if callable(self.model) else self.model
 
     @cached_property
     def bulk(self) -> Table:

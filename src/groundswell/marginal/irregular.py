@@ -78,7 +78,7 @@ def whole(x: Floats) -> Sample:
 def take_apart(x: Floats) -> Sample:
     sample = _with_exact_ties(whole(x))
     rows, values, ordered = sample.rows, sample.values, sample.ordered
-    atoms, repeats = _atoms(ordered)
+    atoms, repeats = repeated_values(ordered)
     # A point mass at an end is a limit at which values were cut off, and data of one sign keep it.
     floor = ordered[0] if ordered[0] in atoms else 0.0 if ordered[0] >= 0 else -np.inf
     ceiling = ordered[-1] if ordered[-1] in atoms else 0.0 if ordered[-1] <= 0 else np.inf
@@ -131,7 +131,7 @@ def _with_exact_ties(sample: Sample) -> Sample:
     return replace(sample, values=values, ordered=np.repeat(middles, counts))
 
 
-def _atoms(ordered: Floats) -> tuple[Floats, NDArray[np.intp]]:
+def repeated_values(ordered: Floats) -> tuple[Floats, NDArray[np.intp]]:
     """Values that repeat far more often than rounding explains, and how often."""
     least = max(_LEAST_ATOM, int(_ATOM_SHARE * len(ordered)))
     if not np.any(ordered[least - 1 :] == ordered[: max(len(ordered) - least + 1, 0)]):

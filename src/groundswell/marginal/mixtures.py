@@ -11,8 +11,9 @@ from groundswell.marginal.tables import Table
 
 Indices = NDArray[np.intp]
 
-_GUIDE_CELLS = 4096
-_GUIDED_RANGE = np.array([1e-3, 1 - 1e-3])
+# In quartile ranges to each side.
+_GUIDED_SPREADS = 12
+_MOST_GUIDE_CELLS = 2**17
 _MAX_POSITION = 2.0**40
 _MAX_LEVELS = 2**16
 _MAX_NODES = 60_000
@@ -72,7 +73,7 @@ def _nodes(means: Floats, scales: Floats, resolution: float, has_volatility: boo
 def _add_states(
     at: Floats,
     means: Floats,
-    scales: Floats,
+    precisions: Floats,
     weights: Floats,
     knots: Floats,
     pieces: Floats,
@@ -82,26 +83,25 @@ def _add_states(
     out: Floats,
 ) -> None:
     """Add each state's weight times a piecewise quadratic, which is constant outside its knots."""
-    first, last = knots[0], knots[len(knots) - 1]
-    for node in range(len(means)):
-        mean, inverse, weight = means[node], 1.0 / scales[node], weights[node]
-        for point in range(len(at)):
-            z = (at[point] - mean) * inverse
-            if z < first:
+    first, last, beyond = knots[0], knots[len(knots) - 1], pieces[len(knots) - 1, 0]
+    per_step, last_slot = 1 / step, len(guide) - 2.0
+    # States are in order, so one point at a time walks through the table instead of jumping about in it.
+    for point in range(len(at)):
+        value, total = at[point], 0.0
+        for node in range(len(means)):
+            z = (value - means[node]) * precisions[node]
+            if z < first or z >= last:
+                total += weights[node] * beyond if z >= last else 0.0
                 continue
-            if z >= last:
-                out[point] += weight * pieces[len(knots) - 1, 0]
-                continue
-            slot = int(min(max((z - start) / step + 1.0, 0.0), len(guide) - 2.0))
-            low, high = guide[slot], guide[slot + 1]
-            while low < high:
+            slot = np.uint64(int(min(max((z - start) * per_step + 1.0, 0.0), last_slot)))
+            low, high = guide[slot], guide[slot + np.uint64(1)]
+            while high - low > 1:
                 middle = (low + high + 1) >> 1
-                if knots[middle] <= z:
-                    low = middle
-                else:
-                    high = middle - 1
-            z -= knots[low]
-            out[point] += weight * (pieces[low, 0] + z * (pieces[low, 1] + z * pieces[low, 2]))
+                low, high = (middle, high) if knots[np.uint64(middle)] <= z else (low, middle - 1)
+            cell = np.uint64(high - (knots[np.uint64(high)] > z))
+            z -= knots[cell]
+            total += weights[node] * (pieces[cell, 0] + z * (pieces[cell, 1] + z * pieces[cell, 2]))
+        out[point] += total
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,10 +124,16 @@ class Mixture:
     def _guide(self) -> tuple[Indices, float, float]:
         """The cell under each point of an even grid over the bulk, which spares most of a binary search."""
         knots = self.shocks.knots
-        low, high = np.interp(_GUIDED_RANGE, self.shocks.cumulative, knots)
-        step = (high - low) / _GUIDE_CELLS
-        slots = np.clip(np.ceil((knots[1:-1] - low) / step) + 1, 1, _GUIDE_CELLS + 2).astype(np.intp)
-        return np.cumsum(np.bincount(slots, minlength=_GUIDE_CELLS + 3)), float(low), float(step)
+        centre, spread = self.shocks.centre_and_spread
+        low, high = (
+            max(knots[0], centre - _GUIDED_SPREADS * spread),
+            min(knots[-1], centre + _GUIDED_SPREADS * spread),
+        )
+        middle = min(int(np.searchsorted(knots, centre)), len(knots) - 1)
+        cells = int(min((high - low) / max(knots[middle] - knots[middle - 1], 1e-300) + 1, _MOST_GUIDE_CELLS))
+        step = (high - low) / cells
+        slots = np.clip(np.ceil((knots[1:-1] - low) / step) + 1, 1, cells + 2).astype(np.intp)
+        return np.cumsum(np.bincount(slots, minlength=cells + 3)), float(low), float(step)
 
     def _sum(self, at: Floats, weights: Floats, pieces: Floats) -> Floats:
         points = np.asarray(at, dtype=np.float64).flatten()
@@ -136,7 +142,7 @@ class Mixture:
         points[unknown] = -np.inf
         states = self.states
         _add_states(
-            points, states.means, states.scales, weights, self.shocks.knots, pieces, *self._guide, out
+            points, states.means, 1 / states.scales, weights, self.shocks.knots, pieces, *self._guide, out
         )
         return out.reshape(np.shape(at))
 

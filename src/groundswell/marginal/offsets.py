@@ -25,6 +25,8 @@ class Offset:
     exponentiate: bool = False
     std_error: float = 0.0
     """Of the offset."""
+    floor: float = -np.inf
+    """A sum below this counts as this."""
 
     @cached_property
     def _states(self) -> States:
@@ -46,7 +48,8 @@ class Offset:
 
     @cached_property
     def table(self) -> Table:
-        return self._sum.exponentiated(self.noise.sample.count) if self.exponentiate else self._sum
+        table = self._sum.at_least(self.floor)
+        return table.exponentiated(self.noise.sample.count) if self.exponentiate else table
 
     def pdf(self, at: Floats) -> Floats:
         return self.table.pdf(at)

@@ -1,5 +1,6 @@
 """The estimators that make no corrections: the kernel estimate, and Truquet's convolution estimate."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -30,7 +31,7 @@ def kernel_part(sample: Sample, bandwidth: str | float, kernel: Kernel) -> Part:
 
 
 def kernel_estimate(
-    x: Floats, bandwidth: str | float, kernel: Kernel, fit: FittedModel | None = None
+    x: Floats, bandwidth: str | float, kernel: Kernel, fit: Callable[[], FittedModel] | None = None
 ) -> Estimate:
     """The ordinary kernel estimate. A model serves only to size its errors."""
     sample = whole(x)

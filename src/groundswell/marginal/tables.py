@@ -113,6 +113,19 @@ class Table:
     def moved(self, shift: float) -> "Table":
         return Table(self.knots + shift, self.heights, self.masses)
 
+    def at_least(self, floor: float) -> "Table":
+        """The law of max(X, floor)."""
+        below = float(self.cdf(np.array(floor)))
+        if below == 0:
+            return self
+        first = min(int(np.searchsorted(self.knots, floor, "right")), len(self.masses))
+        height, next_knot = float(self.pdf(np.array(floor))), max(self.knots[first], floor)
+        return Table(
+            np.concatenate([[floor, floor, next_knot], self.knots[first + 1 :]]),
+            np.concatenate([[height, height], self.heights[first:]]),
+            np.concatenate([[below, max(self.cumulative[first] - below, 0.0)], self.masses[first:]]),
+        )
+
     def between(self, low: float, high: float) -> "Table":
         """This continuous law, given that it lies in a range."""
         if low <= self.knots[0] and self.knots[-1] <= high:

@@ -35,15 +35,13 @@ class FittedArmaGarch(FittedModel):
 
     def sensitivities(self) -> tuple[Floats, Floats]:
         counts, size, first = self.model.counts, len(self._theta), 1 - self.model.mean
-        in_mean = 1 + self.model.ar + self.model.ma
-        paths = np.empty((2 + in_mean + size, len(self.data)))
+        paths = np.zeros((2 + 2 * size, len(self.data)))
         sweep(
             self.data, self._theta, counts, self.sample, workspace(counts), np.empty(size), _NO_MATRIX, paths
         )
-        mean_slopes, scale_slopes = np.zeros((size, len(self.data))), paths[-size:]
-        mean_slopes[:in_mean] = paths[1 : 1 + in_mean]
-        scale_slopes *= 0.5 / self.scale
-        return mean_slopes[first:], scale_slopes[first:]
+        mean_slopes, scale_slopes = paths[1 + first : 1 + size], paths[2 + size + first :]
+        scale_slopes *= np.divide(0.5, self.scale, out=paths[0])
+        return mean_slopes, scale_slopes
 
     def _score_and_information(self, shift: Floats) -> tuple[Floats, Floats]:
         counts, size, first = self.model.counts, len(self._theta), 1 - self.model.mean

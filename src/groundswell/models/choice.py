@@ -14,6 +14,7 @@ from groundswell.compiled import Floats, compiled
 from groundswell.models.arma_garch import FittedArmaGarch
 from groundswell.models.constraints import embed
 from groundswell.models.estimation import least_length
+from groundswell.models.fitted import CONVERGED_GAIN
 from groundswell.models.orders import Orders
 from groundswell.models.recursion import BLOCK, sum_of_logs
 from groundswell.models.search import Peak, Search
@@ -42,8 +43,11 @@ class Choice(NamedTuple):
     """Those that were fitted, best first."""
 
 
-def choose_model(x: Floats, mean: bool = True, largest: Orders = LARGEST) -> Choice:
-    """From white noise, add or drop lags while that lowers the criterion."""
+def choose_model(x: Floats, mean: bool = True, largest: Orders = LARGEST, *, rough: bool = False) -> Choice:
+    """From white noise, add or drop lags while that lowers the criterion.
+
+    A `rough` choice finishes the winner's own climb, and tries no other start for it.
+    """
     walk = _Walk(Search(x, mean), largest)
     while True:
         before = walk.best
@@ -55,7 +59,12 @@ def choose_model(x: Floats, mean: bool = True, largest: Orders = LARGEST) -> Cho
         if walk.best is before:
             break
     search, best = walk.search, walk.best
-    fitted = search.fitted(search.best(best.orders, best.point))
+    peak = (
+        search.climb(best.orders, best.point, CONVERGED_GAIN)
+        if rough
+        else search.best(best.orders, best.point)
+    )
+    fitted = search.fitted(peak)
     ranked = sorted(walk.candidates.values(), key=lambda candidate: candidate.bic)
     return Choice(fitted, (ranked[0]._replace(loglik=fitted.loglik), *ranked[1:]))
 

@@ -16,6 +16,7 @@ COVARIANCE_KINDS = ("robust", "hessian", "opg")
 # As a share of each parameter's standard error.
 _DIFFERENCE_STEP = 1e-3
 _SINGULAR = 1e-12
+_STRETCH = 2**14
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +103,12 @@ class FittedModel(ABC):
         free = np.ix_(~self.at_bound, ~self.at_bound)
         inverse = np.zeros_like(self.information)
         inverse[free] = _inverse(self.information[free], unidentified=0.0)
-        return len(self.data) * inverse @ self.scores()
+        terms = self.scores()
+        # A stretch at a time, to need no second array of this size.
+        for start in range(0, len(self.data), _STRETCH):
+            stretch = terms[:, start : start + _STRETCH]
+            stretch[:] = len(self.data) * inverse @ stretch
+        return terms
 
     def covariance(self, kind: str) -> Floats:
         """The covariance of the estimates. It is huge along directions that the data do not identify."""
@@ -142,9 +148,13 @@ def without_missing(values: Floats) -> Floats:
 
 def score_terms(standardized: Floats, scale: Floats, mean_slopes: Floats, scale_slopes: Floats) -> Floats:
     """The terms of the Gaussian score. Overwrites the slopes, which may be large."""
-    observed = ~np.isnan(standardized)
-    mean_slopes *= np.where(observed, standardized / scale, 0.0)
-    scale_slopes *= np.where(observed, (standardized**2 - 1) / scale, 0.0)
+    missing, weights = np.isnan(standardized), standardized / scale
+    weights[missing] = 0.0
+    mean_slopes *= weights
+    weights *= standardized
+    weights -= 1 / scale
+    weights[missing] = 0.0
+    scale_slopes *= weights
     mean_slopes += scale_slopes
     return mean_slopes
 

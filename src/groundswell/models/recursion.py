@@ -67,6 +67,13 @@ def _feed_back(work: Floats, first: int, stop: int, size: int, lags: int, has_ga
                 u3 = out[t + 3] + b * u2
                 out[t], out[t + 1], out[t + 2] = u0 + b * last, u1 + b2 * last, u2 + b3 * last
                 out[t + 3] = last = u3 + b4 * last
+    elif lags == 2 and not has_gaps:
+        b, b2, done = coefficients[0], coefficients[1], size
+        for row in range(first, stop):
+            out, last, older = work[row, PAST:], work[row, PAST - 1], work[row, PAST - 2]
+            for t in range(size):
+                older, last = last, (out[t] + b2 * older) + b * last
+                out[t] = last
     for t in range(PAST + done, PAST + size):
         for lag in range(lags):
             before = np.uint64(t - 1 - lag)
@@ -248,7 +255,7 @@ def sweep(
 
     The variance before the sample is the mean squared shock of the first `sample` values. `paths`
     receives the conditional mean less its constant, then the variance; where the score is asked for
-    too, each is followed by its derivatives.
+    too, each is followed by its derivatives, of which those that are always zero are not written.
     """
     slopes, omega = len(score), 1 + counts[0] + counts[1]
     base, mean_slopes = _MEAN + 1 + omega, min(slopes, omega)
@@ -276,7 +283,9 @@ def sweep(
         deviance += _likelihood_block(counts, work, len(block), score, information)
         deviance += (len(block) - missing) * _LOG_TWO_PI
         for i in range(len(paths)):
-            source = _lagged(work, _MEAN + i if i <= mean_slopes else base + i - mean_slopes - 1, 0)
+            if mean_slopes < i <= slopes:
+                continue
+            source = _lagged(work, _MEAN + i if i <= slopes else base + i - slopes - 1, 0)
             target = paths[i, start:]
             for t in range(len(block)):
                 target[t] = source[t]

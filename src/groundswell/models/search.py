@@ -21,6 +21,10 @@ FINE, ROUGH = 2e-11, 1e-3
 _DECISIVE = 5.0
 # A nested model this close in log-likelihood may lead to a higher peak.
 _WITHIN_REACH = 1.0
+# One that starts this far behind is not searched further.
+_OUT_OF_REACH = 25.0
+# Past both of these, a model inherits the restarts of the models nested in it and makes none of its own.
+_LONG_SERIES, _LARGE_MODEL = 2000, 6
 # An ar root and an ma root this close make a ridge, along which standard errors mislead.
 _CANCELLING = 0.25
 _USUAL_VOLATILITY = (0.1, 0.8)
@@ -57,6 +61,7 @@ class Search:
         white_loglik = -0.5 * self.count * math.log(2 * math.pi * math.e)
         information = np.array([[self.count, 0], [0, self.count / 2]])
         self._best = {self.white: Peak(self.white, np.array([0.0, 1.0]), white_loglik, 0.0, information)}
+        self._first = self._best.copy()
 
     def climb(self, orders: Orders, start: Floats, tolerance: float) -> Peak:
         point, information, counts = start.copy(), np.zeros((len(start), len(start))), orders.counts
@@ -69,13 +74,16 @@ class Search:
         """The highest peak found, which is no lower than that of any nested model."""
         if orders in self._best:
             return self._best[orders]
-        peak = self.climb(orders, self._first_start(orders) if start is None else start, FINE)
+        peak = self._first_peak(orders) if start is None else self.climb(orders, start, FINE)
         if not self._is_decisive(peak):
             for other in self._other_starts(orders):
                 peak = _higher(peak, self.climb(orders, other, ROUGH))
-            for nested in map(self.best, orders.nested()):
+            for simpler in orders.nested():
+                if self._first_peak(simpler).loglik < peak.loglik - _OUT_OF_REACH:
+                    continue
+                nested = self.best(simpler)
                 if nested.loglik > peak.loglik - _WITHIN_REACH:
-                    rival = self.climb(orders, embed(nested.point, nested.orders, orders), ROUGH)
+                    rival = self.climb(orders, embed(nested.point, simpler, orders), ROUGH)
                     # On a tie the simpler solution wins: it has no arbitrary, unidentified values.
                     peak = rival if rival.loglik > peak.loglik - 1e-9 else peak
             if peak.gain_left > FINE:
@@ -87,12 +95,18 @@ class Search:
         alpha, beta = _USUAL_VOLATILITY
         return with_volatility(level.point, orders, alpha if orders.variances else 0.3, beta)
 
-    def _first_start(self, orders: Orders) -> Floats:
-        if orders.shocks:
-            return self.start_volatility(self.best(orders.without_volatility()), orders)
-        return embed(self._best[self.white].point, self.white, orders)
+    def _first_peak(self, orders: Orders) -> Peak:
+        if orders not in self._first:
+            if orders.shocks:
+                start = self.start_volatility(self.best(orders.without_volatility()), orders)
+            else:
+                start = embed(self._first[self.white].point, self.white, orders)
+            self._first[orders] = self.climb(orders, start, FINE)
+        return self._first[orders]
 
     def _other_starts(self, orders: Orders) -> Iterator[Floats]:
+        if self.count > _LONG_SERIES and orders.size > _LARGE_MODEL:
+            return
         if orders.variances:
             for alpha, beta in _OTHER_VOLATILITIES:
                 yield with_volatility(self.best(orders.without_volatility()).point, orders, alpha, beta)
@@ -107,7 +121,7 @@ class Search:
         if not (orders.ma or orders.shocks):
             # A pure autoregression is least squares, with one peak.
             return True
-        if peak.gain_left > ROUGH or peak.loglik < self._best[self.white].loglik + _DECISIVE**2:
+        if peak.gain_left > ROUGH or peak.loglik < self._best[self.white].loglik + _OUT_OF_REACH:
             return False
         if peak.at_bound[1:].any() or _root_distance(peak) < _CANCELLING:
             return False

@@ -21,8 +21,10 @@ def draw_trend(ax: Any, time: Any, data: Floats, band: Sequence[Floats], label: 
     """`band` is the trend with its low and high edges."""
     ax, x, rows = prepare(ax), _times(time, len(data)), outline(data)
     # A line alone would hide a value that has missing ones on both sides.
-    marker = "." if np.isnan(data[rows]).any() else ""
-    ax.plot(x[rows], data[rows], color=DATA, linewidth=0.6, marker=marker, markersize=1.5, label="data")
+    gaps = np.pad(np.isnan(data[rows]), 1, constant_values=True)
+    alone = np.flatnonzero(gaps[:-2] & gaps[2:] & ~gaps[1:-1])
+    ax.plot(x[rows], data[rows], color=DATA, linewidth=0.6, label="data")
+    ax.plot(x[rows[alone]], data[rows[alone]], ".", color=DATA, markersize=1.5)
     draw_band(ax, x, *band, label=label)
     if name:
         ax.set_ylabel(literal(name))

@@ -232,7 +232,7 @@ class _Rounds:
         # Roots that nearly cancel can mimic whatever the curve has missed, so the first look must back them.
         largest = Orders(ar=3, ma=int(self.pilot.has_moving_average), shocks=int(not plain), variances=1)
         if len(residuals) <= _STRETCHES * _STRETCH:
-            return choose_model(residuals, largest=largest).best
+            return choose_model(residuals, largest=largest, rough=True).best
         starts = np.linspace(0, len(residuals) - _STRETCH, _STRETCHES).astype(np.intp)
         sample = residuals[starts[:, None] + np.arange(_STRETCH)].ravel()
-        return choose_model(sample, largest=largest).best.refit(residuals)
+        return choose_model(sample, largest=largest, rough=True).best.refit(residuals)

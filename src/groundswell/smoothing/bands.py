@@ -17,9 +17,20 @@ MAX_BOOTSTRAP_LENGTH = 200_000
 _REPLICAS = 200
 _BISECTIONS = 50
 _BASE_FREEDOM, _FREEDOM_PER_TERM = 12, 1.5
+# A short series can hide a peak or a corner, which leaves no trace in the posterior. Bands widen by these
+# shares over n + _HIDDEN_FLOOR, set by simulation to restore coverage near n = 100.
+_HIDDEN_AT_A_POINT, _HIDDEN_ANYWHERE, _HIDDEN_FLOOR = 10.0, 40.0, 20.0
 
 
 def asymptotic_multiple(curve: Curve, derivative: int, level: float, simultaneous: bool) -> float:
+    """The quantile of the standardised error, with an allowance for what a short series hides."""
+    hidden = _HIDDEN_ANYWHERE if simultaneous else _HIDDEN_AT_A_POINT
+    return _quantile(curve, derivative, level, simultaneous) * (
+        1 + hidden / (len(curve.sample.y) + _HIDDEN_FLOOR)
+    )
+
+
+def _quantile(curve: Curve, derivative: int, level: float, simultaneous: bool) -> float:
     """Student's quantile, or for the whole span at once, that of the tube formula."""
     from scipy.special import stdtr, stdtrit
 

@@ -20,7 +20,7 @@ _MOST_ISOLATED = 0.1
 # The noise that a fit absorbs, tr(2L - L L'), is at most about this many times tr(L).
 _ABSORBED = 1.26
 # Lines on bins of this many bandwidths have no more bias than the smoother, by degree.
-_BOUND_WIDTH = {1: 0.85, 3: 0.45}
+_BOUND_WIDTH = {0: 0.85, 1: 0.85, 3: 0.45}
 # Standard deviations allowed for chance in the lower bound on a sum of squares.
 _BOUND_MARGIN = 2.5
 
@@ -104,13 +104,16 @@ class ResidualCurve:
         Separate lines on narrow enough bins follow whatever the smoother can, so their residuals
         measure the noise. `inflation` is what the noise's correlation multiplies a trace by.
         """
-        if self.smoother.degree == 0:
-            return 0.0  # The weight u rules out the rows' lines, and the range of search is short.
         n, width = self.design.n, h * _BOUND_WIDTH[self.smoother.degree]
         level = max(round(-math.log2(width)), 0)
-        if level <= self._fitted.cheapest:
-            nodes = self._fitted[level]
-            squares, rank = float(nodes.scatter.sum()), len(nodes.x)
+        if level <= self._judged.cheapest:
+            nodes = self._judged[level]
+            squares, rank = (
+                float(nodes.scatter.sum()),
+                min(len(nodes.x) * n / self.total_weight, 2.0 ** (level + 1)),
+            )
+        elif self.smoother.degree == 0:
+            return 0.0  # The rows' lines take no account of the weight u.
         else:
             # Lines through fewer than four rows leave too little to measure.
             squares, rank = self._by_rows[min(max(round(math.log2(n * width)), 2), len(self._by_rows) - 1)]

@@ -114,7 +114,9 @@ def _usable(gram: Floats) -> list[int]:
 
 
 def _whitened(table: Floats, taps: Floats) -> Floats:
-    return np.lib.stride_tricks.sliding_window_view(table, len(taps), axis=-1) @ taps
+    # One convolution of all the rows end to end, less the places where it straddles two.
+    filtered = np.correlate(table.ravel(), taps, "full")[len(taps) - 1 :]
+    return filtered.reshape(table.shape)[..., : table.shape[-1] - len(taps) + 1]
 
 
 def _solved(gram: Floats, kept: list[int]) -> Floats:
