@@ -13,7 +13,7 @@ import sys
 import tempfile
 import time
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -98,7 +98,6 @@ class Race:
     agree: object
     peers: dict
     """Each peer, as a function or the name of an R peer, with its target ratio at each size."""
-    largest: dict = field(default_factory=dict)
 
 
 NAMED_TREND, BEAT = (1, 2, 2, 10), (1, 1, 1, 1)
@@ -154,6 +153,13 @@ RACES = {
             same_density,
             {gaussian_kde: (0, 2, 2, 2), fft_kde: (0, 0, 0, 0.1)},
         ),
+        Race(
+            "published density, ARMA-GARCH",
+            "arma-garch",
+            lambda x: gs.density(x, "arma(1,1)-garch(1,1)", method="convolution").pdf(POINTS),
+            same_density,
+            {gaussian_kde: (0, 2, 2, 2), fft_kde: (0, 0, 0, 0.1)},
+        ),
         Race("default density", "garch", lambda x: gs.density(x).pdf(POINTS), None, {arch: BEAT}),
         Race(
             "default density, ARMA-GARCH",
@@ -168,7 +174,7 @@ RACES = {
 
 def run_race(race, sizes):
     # Short series differ most in the work that they need, so several are timed.
-    data = [[series(race.data, n, seed) for seed in range(5 if n < 10**5 else 1)] for n in sizes]
+    data = [[series(race.data, n, seed) for seed in range(3 if n < 10**4 else 1)] for n in sizes]
     ours = [[timed(lambda x=x: race.ours(x), 0.1) for x in group] for group in data]
     print_row(race.job, "ours, ms", *(f"{1e3 * np.mean([t for t, _ in runs]):.3g}" for runs in ours), "")
     for peer, targets in race.peers.items():

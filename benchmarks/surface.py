@@ -19,7 +19,7 @@ import groundswell as gs
 LENGTHS = (101, 2503, 49_999, 1_000_003)
 POINTS = np.linspace(-6, 6, 512)
 # Hundreds of refits, or a file format's own limit.
-SLOW_ABOVE = 50_000
+SLOW_ABOVE = 10_000
 THRESHOLD = gs.LocationScale(
     lambda p, past: (np.where(past[:, 0] > 0, p["above"], p["below"]) * past[:, 0], p["scale"]),
     dict(above=0, below=0, scale=1),

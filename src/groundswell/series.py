@@ -15,7 +15,7 @@ MAX_LENGTH = 50_000_000
 MAX_MAGNITUDE = 1e60
 MIN_RANGE = 1e-60
 # Differences of a few units in the last place are arithmetic, not data.
-ROUNDING = 4 * np.finfo(np.float64).eps
+ROUNDING = 4 * sys.float_info.epsilon
 
 
 @dataclass(frozen=True, eq=False)

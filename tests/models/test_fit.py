@@ -91,6 +91,14 @@ def test_hard_models_are_recovered(model, params, df):
         assert fit.params[name] == pytest.approx(params[name], abs=0.04)
 
 
+def test_an_explosive_variance_stays_finite_across_a_long_gap():
+    x = gs.simulate("arch(1)", dict(omega=1.0, alpha1=2.5), 500)
+    fit = gs.fit(np.append(x, np.full(3000, np.nan)), "arch(1)")
+    assert fit.converged
+    assert fit.params == pytest.approx(gs.fit(x, "arch(1)").params)
+    assert fit.std_errors() == pytest.approx(gs.fit(x, "arch(1)").std_errors())
+
+
 def test_half_the_values_missing():
     x = returns(8000)
     x[np.random.default_rng(0).random(8000) < 0.5] = np.nan

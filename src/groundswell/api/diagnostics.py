@@ -79,7 +79,8 @@ class Diagnostics(Result):
 
         shocks, count = self.core.standardized, len(self.core.shocks)
         lags = max(1, min(_LAGS_DRAWN, count // 4))
-        return draw_autocorrelations(ax, *(sample_autocorrelation(shocks**k, lags) for k in (1, 2)), count)
+        plain, squared = sample_autocorrelation(shocks, lags), sample_autocorrelation(shocks**2, lags)
+        return draw_autocorrelations(ax, plain, squared, count)
 
 
 def diagnose(core: FittedModel) -> Diagnostics:

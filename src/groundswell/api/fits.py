@@ -17,7 +17,7 @@ from groundswell.models.estimation import fit_model, least_length
 from groundswell.models.fitted import COVARIANCE_KINDS, FittedModel
 from groundswell.models.forecasting import MAX_HORIZON
 from groundswell.models.orders import Orders, parse_model
-from groundswell.models.simulation import BURN_IN
+from groundswell.models.simulation import BURN_IN, settled
 from groundswell.series import MAX_LENGTH, Observations, observe
 from groundswell.text import number
 
@@ -96,9 +96,11 @@ class Fit(Result):
         shape = (1, BURN_IN + check_count("n", n, MAX_LENGTH))
         generator = np.random.default_rng(rng)
         if check_choice("shocks", shocks, ("residuals", "normal")) == "normal":
-            return self.core.simulate(generator.standard_normal(shape))[0, BURN_IN:]
-        pool = self.core.shocks - self.core.shocks.mean()
-        return self.core.simulate(generator.choice(pool / pool.std(), shape))[0, BURN_IN:]
+            draws = generator.standard_normal(shape)
+        else:
+            pool = self.core.shocks - self.core.shocks.mean()
+            draws = generator.choice(pool / pool.std(), shape)
+        return settled(self.core.simulate(draws), self.model)
 
     def forecast(self, horizon: int = 1, *, rng: Seed = DEFAULT_SEED) -> Forecast:
         """The next `horizon` steps after the latest value."""

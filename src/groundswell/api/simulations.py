@@ -11,7 +11,7 @@ from groundswell.compiled import Floats
 from groundswell.errors import InputError, check_count, check_positive, suggestion
 from groundswell.models.custom import LocationScale
 from groundswell.models.orders import Orders
-from groundswell.models.simulation import BURN_IN, simulate_paths
+from groundswell.models.simulation import BURN_IN, settled, simulate_paths
 from groundswell.series import MAX_LENGTH
 
 
@@ -38,11 +38,7 @@ def simulate(
         path = simulate_paths(specification, theta, shocks, specification.split(theta).omega)
     else:
         path = specification.run(theta, shocks, np.zeros(specification.lags))
-    if not np.isfinite(path).all():
-        raise InputError(
-            f"Model {specification.name!r} explodes with these parameters: make it less persistent."
-        )
-    return path[0, BURN_IN:]
+    return settled(path, specification.name)
 
 
 def _vector(params: Mapping[str, Any], names: tuple[str, ...]) -> Floats:

@@ -17,6 +17,7 @@ from groundswell.compiled import Floats
 from groundswell.errors import InputError
 from groundswell.models.orders import Orders
 from groundswell.series import ROUNDING, Observations, observe
+from groundswell.smoothing.asymptotics import AsymptoticError
 from groundswell.smoothing.automatic import LEAST_VALUES
 from groundswell.smoothing.curves import Curve, FlatCurve, Sample, SplineCurve
 from groundswell.smoothing.local import Smoother
@@ -143,6 +144,15 @@ class Trend(Result):
         return BandwidthSelection(
             criterion, self.search, partial(chooser.interval, self.curve.problem, self.bandwidth)
         )
+
+    def asymptotics(self) -> AsymptoticError:
+        """The asymptotic error `mase(h)` and its `best_bandwidth`, from the estimated curvature and noise."""
+        if not isinstance(self.curve, KernelCurve) or self.curve.problem.smoother.degree > 1:
+            raise InputError(
+                f"The asymptotic error is known for 'local-linear' and 'priestley-chao', and the method is "
+                f"{self.method!r}: call trend with one of those."
+            )
+        return self.curve.problem.asymptotic_error()
 
     @property
     def _view(self) -> CurveView:

@@ -17,7 +17,7 @@ from groundswell.models.estimation import least_length
 from groundswell.models.fitted import CONVERGED_GAIN
 from groundswell.models.orders import Orders
 from groundswell.models.recursion import BLOCK, sum_of_logs
-from groundswell.models.search import Peak, Search
+from groundswell.models.search import FINE, LARGE_MODEL, Peak, Search
 
 LARGEST = Orders(ar=5, ma=2, shocks=2, variances=2)
 # Enough to rank candidates, whose scores differ by log n for each parameter.
@@ -59,11 +59,11 @@ def choose_model(x: Floats, mean: bool = True, largest: Orders = LARGEST, *, rou
         if walk.best is before:
             break
     search, best = walk.search, walk.best
-    peak = (
-        search.climb(best.orders, best.point, CONVERGED_GAIN)
-        if rough
-        else search.best(best.orders, best.point)
-    )
+    # The walk has already met the nested models that matter, and a large model has very many.
+    if rough or best.orders.size > LARGE_MODEL:
+        peak = search.climb(best.orders, best.point, CONVERGED_GAIN if rough else FINE)
+    else:
+        peak = search.best(best.orders, best.point)
     fitted = search.fitted(peak)
     ranked = sorted(walk.candidates.values(), key=lambda candidate: candidate.bic)
     return Choice(fitted, (ranked[0]._replace(loglik=fitted.loglik), *ranked[1:]))

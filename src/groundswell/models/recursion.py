@@ -19,6 +19,8 @@ BLOCK = 256
 PAST = 32
 _LOG_TWO_PI = math.log(2 * math.pi)
 _PRODUCT_LENGTH = 64
+# An explosive variance grows without end across a long gap, and products of two must stay finite.
+_CEILING = 1e150
 
 # The rows of the workspace. The conditional mean and variance follow, each before its derivatives.
 _GAP, _CENTRED, _SHOCK, _PRECISION, _FIRST_WEIGHT, _SECOND_WEIGHT, _FEEDBACK, _MEAN = range(8)
@@ -79,7 +81,8 @@ def _feed_back(work: Floats, first: int, stop: int, size: int, lags: int, has_ga
             before = np.uint64(t - 1 - lag)
             b = coefficients[PAST + lag] if work[_GAP, before] else coefficients[lag]
             for row in range(first, stop):
-                work[np.uint64(row), np.uint64(t)] += b * work[np.uint64(row), before]
+                grown = work[np.uint64(row), np.uint64(t)] + b * work[np.uint64(row), before]
+                work[np.uint64(row), np.uint64(t)] = max(min(grown, _CEILING), -_CEILING)
 
 
 @compiled

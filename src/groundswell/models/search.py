@@ -24,7 +24,7 @@ _WITHIN_REACH = 1.0
 # One that starts this far behind is not searched further.
 _OUT_OF_REACH = 25.0
 # Past both of these, a model inherits the restarts of the models nested in it and makes none of its own.
-_LONG_SERIES, _LARGE_MODEL = 2000, 6
+_LONG_SERIES, LARGE_MODEL = 2000, 6
 # An ar root and an ma root this close make a ridge, along which standard errors mislead.
 _CANCELLING = 0.25
 _USUAL_VOLATILITY = (0.1, 0.8)
@@ -105,7 +105,7 @@ class Search:
         return self._first[orders]
 
     def _other_starts(self, orders: Orders) -> Iterator[Floats]:
-        if self.count > _LONG_SERIES and orders.size > _LARGE_MODEL:
+        if self.count > _LONG_SERIES and orders.size > LARGE_MODEL:
             return
         if orders.variances:
             for alpha, beta in _OTHER_VOLATILITIES:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from groundswell.compiled import Floats, compiled
+from groundswell.errors import InputError
 from groundswell.models.orders import Orders
 from groundswell.models.recursion import PAST, Counts
 
@@ -36,6 +37,13 @@ def simulate_paths(
     paths = np.array(shocks, dtype=np.float64, order="C")
     _run(theta, orders.counts, history, np.empty_like(history), paths)
     return paths
+
+
+def settled(paths: Floats, name: str) -> Floats:
+    """The first path, once it has forgotten its start."""
+    if not np.isfinite(paths[0]).all():
+        raise InputError(f"Model {name!r} explodes with these parameters: simulate a less persistent one.")
+    return paths[0, BURN_IN:]
 
 
 @compiled

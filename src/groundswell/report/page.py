@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 # In inches. A phone gets its own drawing, since a wide one would shrink its lettering.
 _WIDE, _NARROW = (8.0, 3.2), (4.0, 2.9)
-_STYLE = {
+_STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "groundswell",
     "font.size": 9.5,

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from groundswell.compiled import Floats
 from groundswell.errors import InputError
@@ -67,6 +68,25 @@ class Asymptotics:
     def gap_deviation(self, n: int, variance: float) -> float:
         """The standard deviation of ĥ - argmin T that the theorem gives a series of length `n`."""
         return self.gap_constant(variance) * n**-0.3
+
+
+@dataclass(frozen=True)
+class AsymptoticError:
+    """The asymptotic mean average squared error for one series, D(h) = A h⁴/4 + B S/(n h)."""
+
+    theory: Asymptotics
+    n: int
+    long_run_variance: float
+
+    @property
+    def best_bandwidth(self) -> float:
+        """Where D is least. It is infinite for a trend with no curvature."""
+        return (
+            self.theory.best_bandwidth(self.n, self.long_run_variance) if self.theory.curvature else math.inf
+        )
+
+    def mase(self, bandwidths: ArrayLike) -> Floats:
+        return self.theory.mase(np.asarray(bandwidths, dtype=np.float64), self.n, self.long_run_variance)
 
 
 def bandwidth_interval(

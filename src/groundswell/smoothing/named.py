@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from groundswell.compiled import Floats
-from groundswell.smoothing.asymptotics import bandwidth_interval
+from groundswell.smoothing.asymptotics import AsymptoticError, Asymptotics, bandwidth_interval
 from groundswell.smoothing.bands import replicas
 from groundswell.smoothing.criteria import select_bandwidth, select_on_curve
 from groundswell.smoothing.curves import Curve, Sample, SplineCurve
-from groundswell.smoothing.local import Design, Smoother
+from groundswell.smoothing.local import Design, Smoother, edge_weight
 from groundswell.smoothing.residuals import ResidualCurve
 from groundswell.smoothing.search import Selection
 
@@ -56,6 +56,14 @@ class KernelProblem:
         if not estimate.whitening:
             return 0.0
         return estimate.unit**2 * float(estimate.whitening.noise.data.var()) * estimate.whitening.inflation
+
+    def asymptotic_error(self) -> AsymptoticError:
+        """With the curvature and the noise of the default fit, which allows for correlation."""
+        default = SplineCurve(self.sample)
+        grid = default.grid()
+        u = np.ones(len(grid)) if self.smoother.degree else edge_weight(grid)
+        theory = Asymptotics.from_curvature(self.smoother.kernel, default.at(grid, 2), u)
+        return AsymptoticError(theory, self.design.n, float(self.sample.long_run_variances().mean()))
 
 
 @dataclass(frozen=True, eq=False)

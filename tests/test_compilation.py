@@ -1,0 +1,64 @@
+"""Compilation is paid once: for every kind of input, across processes, and again only when code changes."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+from numba.core.dispatcher import Dispatcher
+from samples import returns
+
+import groundswell as gs
+
+CALLER = """
+from groundswell.compiled import compiled
+from callee import number
+
+@compiled
+def twice():
+    return 2 * number()
+
+print(twice(), sum(twice.stats.cache_hits.values()))
+"""
+CALLEE = "from groundswell.compiled import compiled\n\n@compiled\ndef number():\n    return {}\n"
+
+
+def test_no_input_or_option_compiles_a_function_again():
+    x = returns(n=600).to_numpy()
+    forms = [
+        x.astype(np.float32),
+        np.repeat(x, 2)[::2],
+        np.broadcast_to(x, x.shape),
+        (1e4 * x).astype(int),
+        pd.Series(x),
+    ]
+    for form, model in zip(forms, ["auto", "ar(3)", "gjr(2,1)", "ma(2)-arch(1)", "white"], strict=True):
+        analysis = gs.analyze(form, model=model)
+        repr(analysis)
+        analysis.fit.forecast(3).value_at_risk()
+        analysis.trend.band(analysis.smooth.band().at[:5])
+        analysis.density.band(form[:5])
+        gs.density(form, model, method="convolution").pdf(form)
+        for method in ("local-linear", "local-cubic", "priestley-chao"):
+            gs.trend(form, method=method, bandwidth="cv", noise=model).slope().band()
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("groundswell.")]
+    functions = {
+        value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)
+    }
+    assert len(functions) > 10
+    # A function that only compiled code calls may be specialised on constants, within its caller's one compilation.
+    repeated = {
+        function.__name__
+        for function in functions
+        if len({signature for signature in function.signatures if "Literal" not in str(signature)}) > 1
+    }
+    assert repeated == set()
+
+
+def test_the_cache_is_reused_until_any_compiled_file_changes(tmp_path):
+    (tmp_path / "caller.py").write_text(CALLER)
+    printed = []
+    for value in (1, 1, 21):
+        (tmp_path / "callee.py").write_text(CALLEE.format(value))
+        printed.append(subprocess.check_output([sys.executable, tmp_path / "caller.py"], text=True).split())
+    assert printed == [["2", "0"], ["2", "1"], ["42", "0"]]
