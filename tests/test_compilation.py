@@ -46,7 +46,7 @@ def test_no_input_or_option_compiles_a_function_again():
         value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)
     }
     assert len(functions) > 10
-    # A function that only compiled code calls may be specialised on constants, within its caller's one compilation.
+    # A function that only compiled code calls may be specialised on constants, once.
     repeated = {
         function.__name__
         for function in functions
