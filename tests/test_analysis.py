@@ -65,7 +65,7 @@ def test_returns_are_flat_and_show_both_risks():
     assert analysis.next_step["value_at_risk"] == pytest.approx(
         direct.fit.forecast().value_at_risk(0.99)[0], rel=0.01
     )
-    for phrase in ("No different from flat", "long-run 99% value at risk", "next step's 99% value at risk"):
+    for phrase in ("no different from flat", "long-run 99% value at risk", "next step's 99% value at risk"):
         assert phrase in repr(analysis)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 from importlib.metadata import version
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,10 @@ def report_page(result: Analysis | Trend | Fit | Density, source: Mapping[str, A
         ]
         sections.append(_model_section(result.fit))
     origin = describe_source(source) if source else ""
-    return render(series.name or "Time series", origin, findings, sections, call, version("groundswell"))
+    title = " in ".join(
+        filter(None, (series.name or "Time series", source and PurePath(source["file"]).name))
+    )
+    return render(title, origin, findings, sections, call, version("groundswell"))
 
 
 def _findings(analysis: Analysis) -> list[str]:
@@ -93,6 +97,7 @@ def _analysis_sections(analysis: Analysis) -> list[Section]:
     guide = (
         "Long-run figures pool the whole record, calm and wild. The next step's start from the latest values."
         + " A loss is a positive number." * analysis.has_losses
+        + " A log return of 0.01 is about 1%." * (analysis.transform == "log-returns")
     )
     risk = Section("Risk", table=wording.risk_table(analysis), notes=[guide, *wording.notes(analysis)])
     return [trend, Section("Distribution", charts), risk, _model_section(analysis.fit)]

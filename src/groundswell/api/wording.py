@@ -44,7 +44,7 @@ def trend_finding(analysis: "Analysis") -> str:
     first, last = (number(end, _digits(analysis)) for end in (np.exp(levels) if is_logged else levels))
     chance = pvalue(analysis.smooth.test_flat().pvalue)
     if analysis.is_flat:
-        return f"No different from flat (p {chance}), so it is taken as a constant {mean} of {first}."
+        return f"The trend is no different from flat (p {chance}), so it is taken as a constant {mean} of {first}."
     slope = trend.slope()
     rates = (slope.overall, *slope.overall_interval())
     rate, low, high = (f"{number(100 * np.expm1(r), 3)}%" if is_logged else number(r, 3) for r in rates)
@@ -76,8 +76,9 @@ def noise_finding(fit: Fit) -> str:
     )
     finding = f"The noise {habits} (model {fit.model})."
     if np.ptp(core.scale):
-        ratio = number(core.scale[-1] / np.median(core.scale), 2)
-        finding += f" Its volatility is now {ratio} times the usual level."
+        ratio = core.scale[-1] / np.median(core.scale)
+        now = "at" if round(ratio, 1) == 1 else f"{ratio:.1f} times"
+        finding += f" Its volatility is now {now} the usual level."
     return finding
 
 

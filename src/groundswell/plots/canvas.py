@@ -26,6 +26,11 @@ def prepare(ax: Any = None) -> Any:
     return ax
 
 
+def legend(ax: Any, columns: int = 3) -> None:
+    """Above the axes, where it hides no data."""
+    ax.legend(frameon=False, ncols=columns, loc="lower left", bbox_to_anchor=(0, 1), labelspacing=0.15)
+
+
 def literal(text: object) -> str:
     """A user's words, escaped so that Matplotlib does not read them as mathematics."""
     return printable(text).replace("$", r"\$")

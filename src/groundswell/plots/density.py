@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from groundswell.compiled import Floats
-from groundswell.plots.canvas import DATA, draw_band, literal, prepare
+from groundswell.plots.canvas import DATA, draw_band, legend, literal, prepare
 
 _MAX_BARS = 80
 
@@ -21,5 +21,5 @@ def draw_density(
         )
     draw_band(ax, at, estimate, low, high, label="density, with 95% band")
     ax.set(xlabel=literal(name or "value"), ylabel="density", ylim=(0, None))
-    ax.legend(frameon=False)
+    legend(ax)
     return ax

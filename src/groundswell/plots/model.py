@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from groundswell.compiled import Floats
-from groundswell.plots.canvas import ACCENT, DATA, INK, draw_band, outline, positions, prepare
+from groundswell.plots.canvas import ACCENT, DATA, INK, draw_band, legend, outline, positions, prepare
 from groundswell.text import percent
 
 _HISTORY_DRAWN = 60
@@ -20,7 +20,7 @@ def draw_volatility(ax: Any, time: Any, residuals: Floats, volatility: Floats) -
     rows = outline(volatility)
     ax.plot(x[rows], 2 * volatility[rows], color=INK, linewidth=0.9, label="± 2 × volatility")
     ax.plot(x[rows], -2 * volatility[rows], color=INK, linewidth=0.9)
-    ax.legend(frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
+    legend(ax)
     return ax
 
 
@@ -33,7 +33,7 @@ def draw_forecast(ax: Any, data: Floats, mean: Floats, low: Floats, high: Floats
     label = f"forecast, {percent(1 - level)} to {percent(level)}"
     draw_band(ax, edges, np.repeat(mean, 2), np.repeat(low, 2), np.repeat(high, 2), label=label)
     ax.set_xlabel("steps after the last value")
-    ax.legend(frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
+    legend(ax)
     return ax
 
 
@@ -45,5 +45,5 @@ def draw_autocorrelations(ax: Any, residuals: Floats, squares: Floats, count: in
     ax.bar(lags + 0.2, squares[1:], 0.4, color=ACCENT, label="their squares")
     ax.set(xlabel="lag", ylabel="autocorrelation")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.legend(frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1))
+    legend(ax)
     return ax

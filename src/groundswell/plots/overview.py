@@ -5,7 +5,17 @@ from typing import Any
 import numpy as np
 
 from groundswell.compiled import Floats
-from groundswell.plots.canvas import ACCENT, DATA, INK, draw_band, literal, outline, positions, prepare
+from groundswell.plots.canvas import (
+    ACCENT,
+    DATA,
+    INK,
+    draw_band,
+    legend,
+    literal,
+    outline,
+    positions,
+    prepare,
+)
 from groundswell.plots.density import draw_density
 
 _TAIL_BARS = 60
@@ -51,7 +61,7 @@ def draw_tails(ax: Any, band: Any, ordinary: Floats, values: Floats, name: str) 
 
 def _draw_ordinary(ax: Any, at: Floats, ordinary: Floats) -> None:
     ax.plot(at, ordinary, color=ACCENT, linewidth=1, linestyle="--", label="ordinary estimate", zorder=5)
-    ax.legend(frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1))
+    legend(ax)
 
 
 def draw_pvalue(ax: Any, pvalue: float, hypothesis: str) -> Any:
@@ -59,5 +69,5 @@ def draw_pvalue(ax: Any, pvalue: float, hypothesis: str) -> Any:
     ax.axvspan(_LEAST_PVALUE, 0.05, color=ACCENT, alpha=0.12, linewidth=0, label="rejected at the 5% level")
     ax.plot(max(pvalue, _LEAST_PVALUE), 0, "o", color=INK, clip_on=False)
     ax.set(xscale="log", xlim=(_LEAST_PVALUE, 1), xlabel=literal(f"p-value: {hypothesis}"), yticks=[])
-    ax.legend(frameon=False)
+    legend(ax)
     return ax

@@ -6,11 +6,17 @@ from typing import Any
 import numpy as np
 
 from groundswell.compiled import Floats
-from groundswell.plots.canvas import ACCENT, DATA, INK, draw_band, literal, outline, positions, prepare
-
-
-def _legend(ax: Any) -> None:
-    ax.legend(frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1))
+from groundswell.plots.canvas import (
+    ACCENT,
+    DATA,
+    INK,
+    draw_band,
+    legend,
+    literal,
+    outline,
+    positions,
+    prepare,
+)
 
 
 def _times(time: Any, length: int) -> Any:
@@ -28,7 +34,7 @@ def draw_trend(ax: Any, time: Any, data: Floats, band: Sequence[Floats], label: 
     draw_band(ax, x, *band, label=label)
     if name:
         ax.set_ylabel(literal(name))
-    _legend(ax)
+    legend(ax)
     return ax
 
 
@@ -40,7 +46,7 @@ def draw_slope(ax: Any, time: Any, band: Sequence[Floats], unit: str) -> Any:
     certain = np.where((low > 0) | (high < 0), slope, np.nan)
     ax.plot(x[rows], certain[rows], color=ACCENT, linewidth=2.2, zorder=5, label="rising or falling")
     ax.set_ylabel(literal(f"change per {unit}"))
-    _legend(ax)
+    legend(ax)
     return ax
 
 
@@ -48,6 +54,6 @@ def draw_selection(ax: Any, bandwidths: Floats, scores: Floats, chosen: float, c
     ax = prepare(ax)
     ax.semilogx(bandwidths, scores, color=INK, linewidth=1.4)
     ax.axvline(chosen, color=ACCENT, linewidth=1, label="chosen")
-    ax.set(xlabel="bandwidth (share of the span)", ylabel=criterion)
-    _legend(ax)
+    ax.set(xlabel="bandwidth (share of the span)", ylabel=f"score ({criterion})")
+    legend(ax)
     return ax

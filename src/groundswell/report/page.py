@@ -14,6 +14,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.dates import AutoDateLocator
 from matplotlib.figure import Figure
 
+from groundswell.plots.canvas import legend
+
 # In inches. A phone gets its own drawing, since a wide one would shrink its lettering.
 _WIDE, _NARROW = (8.0, 3.2), (4.0, 2.9)
 _STYLE: Any = {
@@ -73,9 +75,7 @@ def render(
 
 def _fit_to_a_phone(ax: Any) -> None:
     if ax.get_legend():
-        ax.legend(
-            frameon=False, ncols=1, loc="lower left", bbox_to_anchor=(0, 1), labelspacing=0.15, borderpad=0
-        )
+        legend(ax, columns=1)
     locator = ax.xaxis.get_major_locator()
     if isinstance(locator, AutoDateLocator):
         locator.minticks, locator.maxticks = 2, dict.fromkeys(locator.maxticks, 6)

@@ -23,6 +23,8 @@ _ABSORBED = 1.26
 _BOUND_WIDTH = {0: 0.85, 1: 0.85, 3: 0.45}
 # Standard deviations allowed for chance in the lower bound on a sum of squares.
 _BOUND_MARGIN = 2.5
+# The mean square over the squared mean, for the nodes of Gaussian noise in the smallest bins.
+_GAUSSIAN_UNEVENNESS = 3.0
 
 
 class Sums(NamedTuple):
@@ -120,8 +122,16 @@ class ResidualCurve:
         left = n - rank * inflation
         if left < n / 4:
             return 0.0
-        chance = _BOUND_MARGIN * inflation * math.sqrt(rank * n / left) / n
+        chance = _BOUND_MARGIN * self._unevenness * inflation * math.sqrt(rank * n / left) / n
         return squares / left * (1 - _ABSORBED * inflation * trace - chance)
+
+    @cached_property
+    def _unevenness(self) -> float:
+        """How much more than Gaussian noise a sum of squares varies, when a few bursts make up most of it."""
+        scatter = self._judged[max(self._judged.cheapest, 0)].scatter
+        total = float(scatter.sum())
+        shares = scatter / total if total > 0 else scatter
+        return max(len(scatter) * float(shares @ shares) / _GAUSSIAN_UNEVENNESS, 1.0)
 
     @cached_property
     def _by_rows(self) -> list[tuple[float, int]]:
