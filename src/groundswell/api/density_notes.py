@@ -19,7 +19,7 @@ def guard_notes(estimate: Estimate, fit: FittedModel) -> Iterator[str]:
         name = part.dynamics.fit.model.name
         yield f"The values are positive and skewed, so {name} was fitted to their logs."
     elif estimate.reliance < _LOW_RELIANCE and not Dynamics(fit, estimate.sample.rows).is_white:
-        yield f"The density of {fit.model.name} departs from the data, so the estimate leans on the data instead."
+        yield f"The density of {fit.model.name} departs from the data, so the estimate sets it aside."
 
 
 def sample_notes(sample: Sample, observed: int) -> Iterator[str]:

@@ -44,7 +44,7 @@ def trend_finding(analysis: "Analysis") -> str:
     first, last = (number(end, _digits(analysis)) for end in (np.exp(levels) if is_logged else levels))
     chance = pvalue(analysis.smooth.test_flat().pvalue)
     if analysis.is_flat:
-        return f"The trend is no different from flat (p {chance}), so it is taken as a constant {mean} of {first}."
+        return f"The trend is no different from flat (p {chance}): it is a constant {mean} of {first}."
     slope = trend.slope()
     rates = (slope.overall, *slope.overall_interval())
     rate, low, high = (f"{number(100 * np.expm1(r), 3)}%" if is_logged else number(r, 3) for r in rates)
