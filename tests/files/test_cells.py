@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from groundswell.errors import InputError
 from groundswell.files import describe_source, read_series
+from groundswell.files.numbers import _CODES
 
 NAN = np.nan
 
@@ -82,7 +83,13 @@ def test_missing_names_marks_and_codes_and_the_source_reports_them(read):
     )
 
 
-@given(st.lists(st.floats(-1e300, 1e300), min_size=2, max_size=30), st.sampled_from(".,"), st.randoms())
+# A code such as 9999999 far from the rest is missing by design, which other tests cover.
+NOT_CODES = st.floats(-1e300, 1e300).filter(
+    lambda value: not np.isclose(value, _CODES, rtol=1e-7, atol=0).any()
+)
+
+
+@given(st.lists(NOT_CODES, min_size=2, max_size=30), st.sampled_from(".,"), st.randoms())
 def test_floats_return_exactly_whatever_the_order_of_rows(tmp_path_factory, values, mark, random):
     header, *lines = dated([f"{value:.17e}".replace(".", mark) for value in values]).splitlines()
     random.shuffle(lines)
