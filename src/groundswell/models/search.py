@@ -21,7 +21,7 @@ FINE, ROUGH = 2e-11, 1e-3
 _DECISIVE = 5.0
 # A nested model this close in log-likelihood may lead to a higher peak.
 _WITHIN_REACH = 1.0
-# One that starts this far behind is not searched further.
+# One whose first climb ends this far behind the larger model's is not searched further.
 _OUT_OF_REACH = 25.0
 # Past both of these, a model inherits the restarts of the models nested in it and makes none of its own.
 _LONG_SERIES, LARGE_MODEL = 2000, 6
@@ -76,10 +76,11 @@ class Search:
             return self._best[orders]
         peak = self._first_peak(orders) if start is None else self.climb(orders, start, FINE)
         if not self._is_decisive(peak):
+            first_loglik = peak.loglik
             for other in self._other_starts(orders):
                 peak = _higher(peak, self.climb(orders, other, ROUGH))
             for simpler in orders.nested():
-                if self._first_peak(simpler).loglik < peak.loglik - _OUT_OF_REACH:
+                if self._first_peak(simpler).loglik < first_loglik - _OUT_OF_REACH:
                     continue
                 nested = self.best(simpler)
                 if nested.loglik > peak.loglik - _WITHIN_REACH:
