@@ -1,7 +1,6 @@
 """The kernels K(t) = c (1 - t²)^power on [-1, 1], with their constants."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.polynomial import Polynomial
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from groundswell.compiled import Floats
 from groundswell.errors import check_choice
+from groundswell.lazy import cached_property
 
 _T = Polynomial([0.0, 1.0])
 

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from groundswell.compiled import Floats
 from groundswell.errors import InputError, check_positive, suggestion
+from groundswell.lazy import cached_property
 from groundswell.series import as_times
 from groundswell.text import number
 

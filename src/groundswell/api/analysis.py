@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +17,7 @@ from groundswell.api.transforms import CHANGES, TRANSFORMS, transform_series
 from groundswell.api.trends import Trend, trend
 from groundswell.compiled import Floats
 from groundswell.errors import InputError, check_choice
+from groundswell.lazy import cached_property
 from groundswell.marginal.bandwidths import RULES
 from groundswell.marginal.irregular import LEAST_VALUES, repeated_values
 from groundswell.marginal.published import RATE_RULES

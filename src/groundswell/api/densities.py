@@ -1,7 +1,6 @@
 """`density` and its result."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from groundswell.api.results import DEFAULT_SEED, HypothesisTest, Seed
 from groundswell.compiled import Floats
 from groundswell.errors import InputError, check_choice, check_positive
 from groundswell.kernels import Kernel, kernel_named
+from groundswell.lazy import cached_property
 from groundswell.marginal.adequacy import adequacy
 from groundswell.marginal.bandwidths import RULES
 from groundswell.marginal.estimates import Estimate

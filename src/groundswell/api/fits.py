@@ -1,7 +1,6 @@
 """`fit` and its result."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from groundswell.api.forecasts import Forecast
 from groundswell.api.results import DEFAULT_SEED, Result, Seed, Summary
 from groundswell.compiled import Floats
 from groundswell.errors import InputError, check_choice, check_count
+from groundswell.lazy import cached_property
 from groundswell.models.choice import Candidate, choose_model
 from groundswell.models.custom import LocationScale
 from groundswell.models.estimation import fit_model, least_length

@@ -1,7 +1,6 @@
 """The result of `Fit.forecast`."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from groundswell.api.results import Result, Summary
 from groundswell.compiled import Floats
 from groundswell.errors import InputError, check_choice, check_probability
+from groundswell.lazy import cached_property
 from groundswell.models.fitted import FittedModel
 from groundswell.models.forecasting import future_paths, moments_of_paths, next_values, tail_risk
 from groundswell.series import read_only

@@ -49,9 +49,7 @@ def report_page(result: Analysis | Trend | Fit | Density, source: Mapping[str, A
         ]
         sections.append(_model_section(result.fit))
     origin = describe_source(source) if source else ""
-    title = " in ".join(
-        filter(None, (series.name or "Time series", source and PurePath(source["file"]).name))
-    )
+    title = (series.name or "Time series") + (f" in {PurePath(source['file']).name}" if source else "")
     return render(title, origin, findings, sections, call, version("groundswell"))
 
 

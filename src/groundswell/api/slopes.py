@@ -1,7 +1,6 @@
 """The rate at which a trend changes."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from groundswell.api.results import DEFAULT_SEED, Band, Interval, Result, Seed, 
 from groundswell.api.trend_readings import CurveView, plain_time, shaped_like, spoken_time
 from groundswell.compiled import Floats
 from groundswell.errors import check_probability
+from groundswell.lazy import cached_property
 from groundswell.smoothing.bands import asymptotic_multiple
 from groundswell.smoothing.significance import overall_slope
 from groundswell.text import number

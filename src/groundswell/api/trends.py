@@ -1,7 +1,7 @@
 """`trend` and its result."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from groundswell.api.trend_residuals import residual_series
 from groundswell.api.trend_selections import BandwidthSelection, equivalent_bandwidth, spline_selection
 from groundswell.compiled import Floats
 from groundswell.errors import InputError
+from groundswell.lazy import cached_property
 from groundswell.models.orders import Orders
 from groundswell.series import ROUNDING, Observations, observe
 from groundswell.smoothing.asymptotics import AsymptoticError

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from groundswell.files.cells import MONTHS
 from groundswell.files.numbers import Numbers, blank_codes, parse_numbers
 from groundswell.files.table import Options, Table, find, listed, quoted
 from groundswell.files.times import NO_TIME, parse_times
+from groundswell.lazy import cached_property
 
 _ALL_ROWS = slice(None)
 _FEWEST_TO_SHOW_A_SLIP = 5

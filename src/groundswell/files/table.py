@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ import pyarrow.compute as pc
 
 from groundswell.errors import InputError
 from groundswell.files.cells import Kind, column_kind
+from groundswell.lazy import cached_property
 
 # A column is judged by its first rows, and by as many again from all over the file.
 SAMPLE_ROWS = 50

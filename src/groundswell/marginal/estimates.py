@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from groundswell.compiled import Floats
+from groundswell.lazy import cached_property
 from groundswell.marginal.irregular import Sample
 from groundswell.marginal.laws import Law
 from groundswell.marginal.mixtures import Mixture

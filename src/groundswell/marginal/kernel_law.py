@@ -1,13 +1,13 @@
 """A kernel density estimate, on an even grid that skips the gaps between values."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from groundswell.compiled import Floats
 from groundswell.errors import InputError
 from groundswell.kernels import Kernel
+from groundswell.lazy import cached_property
 from groundswell.marginal.bandwidths import linear_bins
 from groundswell.marginal.laws import Response
 from groundswell.marginal.tables import Table

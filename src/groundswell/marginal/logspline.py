@@ -5,7 +5,6 @@ through a change of skew, to ever rougher shapes. The fits are averaged by their
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from scipy.linalg.lapack import dposv
 
 from groundswell.compiled import Floats
 from groundswell.kernels import KERNELS
+from groundswell.lazy import cached_property
 from groundswell.marginal.grid import CENTRES, EDGES, Grid
 from groundswell.marginal.laws import Response
 from groundswell.marginal.mixtures import Indices

@@ -1,12 +1,12 @@
 """The law of m + σ ε: a table of shocks, averaged over states (m, σ)."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from groundswell.compiled import Floats, compiled
+from groundswell.lazy import cached_property
 from groundswell.marginal.tables import Table
 
 Indices = NDArray[np.intp]

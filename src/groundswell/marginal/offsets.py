@@ -1,11 +1,11 @@
 """The law of noise + offset, or of its exponential, where the offset is one number or is pooled over many."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from groundswell.compiled import Floats
+from groundswell.lazy import cached_property
 from groundswell.marginal.bands import ErrorsAt, error_points
 from groundswell.marginal.bandwidths import linear_bins
 from groundswell.marginal.estimates import Estimate

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from groundswell.compiled import Floats
+from groundswell.lazy import cached_property
 
 # The exponential stretches a cell; under this width its density stays linear to about 1e-5.
 _LOG_CELL = 0.01

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from groundswell.compiled import Floats
+from groundswell.lazy import cached_property
 from groundswell.models.fitted import FittedModel
 from groundswell.models.orders import Coefficients, Orders
 from groundswell.models.recursion import PAST, sweep, workspace

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from groundswell.compiled import Floats
+from groundswell.lazy import cached_property
 
 # The first-order conditions hold where a scoring step would add less log-likelihood than this.
 CONVERGED_GAIN = 1e-6

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from groundswell.compiled import Floats
+from groundswell.lazy import cached_property
 from groundswell.models.arma_garch import FittedArmaGarch
 from groundswell.models.choice import choose_model
 from groundswell.models.estimation import fit_model

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from groundswell.compiled import Floats
 from groundswell.errors import check_choice
+from groundswell.lazy import cached_property
 from groundswell.smoothing.local import MARGIN, Design, Smoother, writable
 from groundswell.smoothing.residuals import ResidualCurve, trace_inflation
 from groundswell.smoothing.search import Selection, minimise

@@ -4,11 +4,11 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from groundswell.compiled import Floats
+from groundswell.lazy import cached_property
 from groundswell.models.orders import Orders
 from groundswell.smoothing.automatic import Estimate, estimate_trend
 

@@ -3,7 +3,6 @@
 import math
 import sys
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike
 from groundswell.compiled import Floats
 from groundswell.errors import check_choice
 from groundswell.kernels import Kernel
+from groundswell.lazy import cached_property
 from groundswell.smoothing.filters import polynomial_filter
 from groundswell.smoothing.sums import ABSENT, NEGLIGIBLE_PIVOT, local_polynomial
 

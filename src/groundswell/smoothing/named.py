@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
 from groundswell.compiled import Floats
+from groundswell.lazy import cached_property
 from groundswell.smoothing.asymptotics import AsymptoticError, Asymptotics, bandwidth_interval
 from groundswell.smoothing.bands import replicas
 from groundswell.smoothing.criteria import select_bandwidth, select_on_curve

@@ -1,11 +1,11 @@
 """The trend given its moments: an average over priors, each weighted by its evidence."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from groundswell.compiled import Floats
+from groundswell.lazy import cached_property
 from groundswell.smoothing.penalised import REACH, invert
 from groundswell.smoothing.priors import Components, condition, curve_priors, even_stiffness, offset_priors
 from groundswell.smoothing.profiles import varying

@@ -1,10 +1,10 @@
 """The sums that every bandwidth criterion is made of, as functions of the bandwidth."""
 
 import math
-from functools import cached_property
 from typing import NamedTuple
 
 from groundswell.compiled import Floats, compiled
+from groundswell.lazy import cached_property
 from groundswell.smoothing.binning import Pyramid, scatter_by_rows
 from groundswell.smoothing.local import MARGIN, Design, Smoother, edge_weight, writable
 from groundswell.smoothing.sums import ABSENT, NEGLIGIBLE_PIVOT, local_polynomial, solve_moments

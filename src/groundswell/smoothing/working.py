@@ -7,12 +7,12 @@ martingale differences of known size.
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from groundswell.compiled import Floats
+from groundswell.lazy import cached_property
 from groundswell.models.arma_garch import FittedArmaGarch
 from groundswell.models.orders import Orders
 from groundswell.models.simulation import simulate_paths

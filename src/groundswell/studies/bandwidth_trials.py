@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from groundswell.api.trends import trend as default_trend
 from groundswell.compiled import Floats
 from groundswell.errors import InputError
 from groundswell.kernels import KERNELS
+from groundswell.lazy import cached_property
 from groundswell.models.orders import parse_model
 from groundswell.models.simulation import simulate_paths
 from groundswell.smoothing.asymptotics import Asymptotics
