@@ -91,12 +91,12 @@ class Analysis(Result):
     @cached_property
     def _pooled(self) -> Distribution:
         trend, title = self.trend, f"Distribution of {self.subject} over the whole record"
-        series = trend.observations if self.transform in CHANGES else self.observations
-        is_observed = ~np.isnan(np.asarray(trend.residuals))
-        offsets = (np.asarray(trend.values) + np.asarray(trend.seasonal))[is_observed]
+        series = self.described
         values = without_missing(series.values)
         has_point_mass = len(repeated_values(np.sort(values))[0]) > 0
         if not has_point_mass:
+            is_observed = ~np.isnan(np.asarray(trend.residuals))
+            offsets = (np.asarray(trend.values) + np.asarray(trend.seasonal))[is_observed]
             # The density's own errors already hold that of the overall level.
             pooled = self._shifted(offsets, 0.0, title)
             if (self.is_flat and not trend.periods and values.min() < 0) or _describes(pooled, values):
@@ -119,11 +119,13 @@ class Analysis(Result):
         )
 
     @property
+    def described(self) -> Observations:
+        """What `distribution` describes: the series in its own units, or its changes."""
+        return self.trend.observations if self.transform in CHANGES else self.observations
+
+    @property
     def subject(self) -> str:
-        """What `distribution` describes, in words."""
-        return (
-            self.trend.observations if self.transform in CHANGES else self.observations
-        ).name or "the series"
+        return self.described.name or "the series"
 
     def _in_units(self, values: Any) -> Any:
         return np.exp(values) if self.transform == "log" else values
@@ -174,17 +176,19 @@ class Analysis(Result):
 
     def plot(self, ax: Any = None) -> Any:
         """The series and its trend, with a logarithm undone."""
-        return self.trend.plot(ax) if self.transform != "log" else _reports().draw_geometric_mean(self, ax)
+        from groundswell.api.reports import draw_geometric_mean
+
+        return self.trend.plot(ax) if self.transform != "log" else draw_geometric_mean(self, ax)
 
     def report(self, path: str | PathLike[str]) -> Path:
         """Write one HTML file that needs nothing else, and return its path."""
+        from groundswell.api.reports import report_page
+
         target = Path(path).expanduser()
         check_targets([target], [Path(self.source["file"])] if self.source else [])
         # pandas hands attrs on to slices and to arithmetic, which are no longer what was read.
         is_as_read = self.source is not None and self.source["rows"] == len(self.observations.values)
-        page = _reports().report_page(
-            self, self.source if is_as_read else None, wording.python_call(self.options)
-        )
+        page = report_page(self, self.source if is_as_read else None, wording.python_call(self.options))
         write_whole({target: lambda draft: draft.write_text(page, encoding="utf-8")})
         return target
 
@@ -195,12 +199,6 @@ def _describes(law: Distribution, values: Floats) -> bool:
     slack = _CHANCE_ERRORS * np.sqrt(_CHECKED * (1 - _CHECKED) / len(values)) + 1 / len(values)
     crosses_zero = values.min() >= 0 and law.cdf(0.0) > _NEGLIGIBLE
     return bool(np.all(np.abs(shares - _CHECKED) <= slack)) and not crosses_zero
-
-
-def _reports() -> Any:
-    from groundswell.api import reports
-
-    return reports
 
 
 def analyze(

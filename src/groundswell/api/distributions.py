@@ -3,6 +3,7 @@
 import math
 import sys
 import warnings
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ import numpy as np
 from groundswell.api.results import DEFAULT_SEED, Band, Interval, Result, Seed, Summary
 from groundswell.compiled import Floats
 from groundswell.errors import InputError, check_choice, check_probability
+from groundswell.lazy import cached_property
 from groundswell.marginal.bands import (
     ErrorsAt,
     density_band,
@@ -205,6 +207,7 @@ class Distribution(Result):
     def _facts(self) -> list[tuple[str, str]]:
         return []
 
+    @cached_property
     def _figures(self) -> dict[str, Any]:
         """The quantiles, and the risk at the highest usual level that the data support, with intervals."""
         level = next(filter(self.supports, _RISK_LEVELS), _RISK_LEVELS[-1])
@@ -228,7 +231,7 @@ class Distribution(Result):
         }
 
     def summary(self) -> Summary:
-        figures = self._figures()
+        figures = self._figures
         labelled = [(f"{percent(row['p'])} quantile", row) for row in figures["quantiles"]]
         labelled += [
             (f"long-run {percent(figures[risk]['p'])} {risk.replace('_', ' ')}", figures[risk])
@@ -244,7 +247,7 @@ class Distribution(Result):
         masses = [{"value": value, "probability": mass} for value, mass in self.point_masses.items()]
         return {
             "n": self._noise.sample.count,
-            **self._figures(),
+            **deepcopy(self._figures),
             "point_masses": masses,
             "notes": list(self.notes),
         }

@@ -149,5 +149,4 @@ def _interval(row: Mapping[str, float], digits: int) -> str:
 
 
 def _digits(analysis: "Analysis") -> int:
-    series = analysis.observations if analysis.transform == "log" else analysis.trend.observations
-    return digits_for(series.low, series.high)
+    return digits_for(analysis.described.low, analysis.described.high)
