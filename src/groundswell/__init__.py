@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from groundswell.api.fits import fit as fit
     from groundswell.api.forecasts import Forecast as Forecast
     from groundswell.api.results import Band as Band
+    from groundswell.api.results import Estimate as Estimate
     from groundswell.api.results import HypothesisTest as HypothesisTest
     from groundswell.api.results import Interval as Interval
     from groundswell.api.selections import BandwidthSelection as BandwidthSelection
@@ -40,6 +41,7 @@ _HOMES = {
     "simulate": "api.simulations",
     "LocationScale": "models.custom",
     "Band": "api.results",
+    "Estimate": "api.results",
     "HypothesisTest": "api.results",
     "Interval": "api.results",
     "Trend": "api.trends",

@@ -1,7 +1,7 @@
 """What all results share: a summary, and the small results for bands, intervals and tests."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -71,6 +71,30 @@ class Interval(NamedTuple):
 
     low: float
     high: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimate(Result):
+    """One number with its interval. `pvalue` tests that it is zero, where that is a hypothesis."""
+
+    name: str
+    value: float
+    low: float
+    high: float
+    level: float = 0.95
+    pvalue: float | None = None
+
+    def summary(self) -> Summary:
+        facts = [
+            ("value", number(self.value)),
+            (f"{percent(self.level)} interval", f"{number(self.low)} to {number(self.high)}"),
+        ]
+        return Summary(
+            self.name, facts + [("p-value", number(self.pvalue, 3))] if self.pvalue is not None else facts
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

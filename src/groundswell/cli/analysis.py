@@ -1,0 +1,63 @@
+"""The analyze command, for one series or many."""
+
+from typing import Annotated, Any
+
+from typer import Context, Option
+
+import groundswell as gs
+from groundswell.cli import options as o
+from groundswell.cli.many import analyze_files
+from groundswell.cli.options import number_or_name
+from groundswell.cli.running import check_outputs, reading_options, run
+from groundswell.support.errors import InputError
+
+
+def analyze(
+    context: Context,
+    files: o.Files,
+    column: o.Column = None,
+    time: o.Time = None,
+    missing: o.Missing = None,
+    sheet: o.Sheet = None,
+    dayfirst: o.Dayfirst = None,
+    decimal: o.Decimal = None,
+    transform: o.Transform = "auto",
+    period: o.Period = "auto",
+    timescale: o.Timescale = None,
+    model: o.Model = "auto",
+    trend_method: o.TrendMethod = "auto",
+    trend_bandwidth: o.TrendBandwidth = "auto",
+    density_method: o.DensityMethod = "auto",
+    density_bandwidth: o.DensityBandwidth = "auto",
+    all_columns: Annotated[bool, Option("--all-columns", help="Analyse every numeric column.")] = False,
+    by: Annotated[str | None, o.text("Analyse each group of this column of a long table.")] = None,
+    scheduler: o.Scheduler = None,
+    json: o.Json = False,
+    output: o.Output = None,
+    report: o.Report = None,
+) -> None:
+    """Trend, noise model and distribution, with nothing to choose.
+
+    \b
+    Examples:
+      groundswell analyze prices.csv --report report.html
+      groundswell analyze co2.txt --column 4 --time 1,2 --json
+      groundswell analyze rates.csv --all-columns --output table.csv
+    """
+    settings: dict[str, Any] = {
+        "transform": transform,
+        "period": number_or_name(period),
+        "timescale": number_or_name(timescale),
+        "model": model,
+        "trend_method": trend_method,
+        "trend_bandwidth": number_or_name(trend_bandwidth),
+        "density_method": density_method,
+        "density_bandwidth": number_or_name(density_bandwidth),
+    }
+    if len(files) == 1 and not (all_columns or by or scheduler):
+        return run(context, files[0], lambda series: gs.analyze(series, **settings))
+    if report:
+        raise InputError("--report is for one series. For many, write their table with --output.")
+    check_outputs(files, output)
+    settings |= reading_options(context) | {"by": by, "all_columns": all_columns}
+    return analyze_files(files, settings, scheduler, json, output)
