@@ -1,5 +1,6 @@
 """A trend or its slope at the times that a caller asks for, with its band."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -29,10 +30,15 @@ class CurveView:
     def at(self, x: Floats) -> Floats:
         return self.factor * self.curve.at(x, self.derivative)
 
-    def edges(self, x: Floats, multiple: float) -> tuple[Floats, Floats, Floats]:
+    def read(self, at: Any, function: Callable[[Floats], Floats]) -> Any:
+        """A function of the position, at the caller's times."""
+        times, values = self.timeline.read(at, lambda times: function(self.timeline.locate(times)))
+        return shaped_like(at, values, times)
+
+    def edges(self, x: Floats, multiple: float, risk: float = 0.05) -> tuple[Floats, Floats, Floats]:
         """The estimate, and the low and high edges of a band of so many errors."""
         estimate, low, high = (
-            self.factor * edge for edge in band_edges(self.curve, x, self.derivative, multiple)
+            self.factor * edge for edge in band_edges(self.curve, x, self.derivative, multiple, risk)
         )
         return estimate, low, high
 
@@ -43,8 +49,6 @@ class CurveView:
 
     def band(self, at: Any, level: float, simultaneous: bool, method: str, rng: Seed) -> Band:
         level, simultaneous = check_probability("level", level), bool(simultaneous)
-        times = None if at is None else self.timeline.parse(at)
-        x = self.timeline.positions if times is None else self.timeline.locate(times)
         if check_choice("method", method, ("auto", "asymptotic", "bootstrap")) == "bootstrap":
             multiple = bootstrap_multiple(
                 self.curve, self.derivative, level, simultaneous, np.random.default_rng(rng)
@@ -54,15 +58,20 @@ class CurveView:
                 "asymptotic",
                 asymptotic_multiple(self.curve, self.derivative, level, simultaneous),
             )
-        edges = self.edges(x, multiple)
-        if times is None:
+        # A band for the whole curve spends a tenth of its risk on each side of a step's date.
+        risk = (1 - level) / (10 if simultaneous else 1)
+        if at is None:
+            edges = self.edges(self.timeline.positions, multiple, risk)
             restore = partial(self.observations.restore, same_units=not self.derivative)
             estimate, low, high = map(restore, edges, ("estimate", "low", "high"))
-            return Band(self._own_times(), estimate, low, high, level, simultaneous, method)
-        estimate, low, high = (shaped_like(at, column, times) for column in edges)
+            return Band(self.own_times(), estimate, low, high, level, simultaneous, method)
+        times, table = self.timeline.read(
+            at, lambda own: self.edges(self.timeline.locate(own), multiple, risk)
+        )
+        estimate, low, high = (shaped_like(at, column, times) for column in table)
         return Band(times, estimate, low, high, level, simultaneous, method)
 
-    def _own_times(self) -> Any:
+    def own_times(self) -> Any:
         """In the caller's rows."""
         time, order = self.observations.time, self.observations.order
         if time is None:

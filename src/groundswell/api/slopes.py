@@ -7,7 +7,6 @@ import numpy as np
 
 from groundswell.api.curve_views import CurveView
 from groundswell.api.results import DEFAULT_SEED, Band, Interval, Result, Seed, Summary
-from groundswell.data.adapters import shaped_like
 from groundswell.data.times import plain_time, spoken_time
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import check_probability
@@ -45,8 +44,7 @@ class Slope(Result):
 
     def predict(self, at: Any) -> Any:
         """The slope at any times in the span."""
-        times = self._view.timeline.parse(at)
-        return shaped_like(at, self._view.at(self._view.timeline.locate(times)), times)
+        return self._view.read(at, self._view.at)
 
     def band(
         self,
@@ -67,7 +65,7 @@ class Slope(Result):
 
     def overall_interval(self, level: float = 0.95) -> Interval:
         """A confidence interval for `overall`, which allows for every noise that the data do not rule out."""
-        low, high = self._view.curve.problem.claims.slope_interval(check_probability("level", level))
+        low, high = self._view.curve.problem.claims.slope.interval(check_probability("level", level))
         return Interval(self._view.factor * low, self._view.factor * high)
 
     @cached_property

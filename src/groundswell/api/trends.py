@@ -1,16 +1,17 @@
 """`trend` and its result."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from groundswell.api.curve_views import CurveView
 from groundswell.api.fits import Fit, Model, fit, resolve_model
-from groundswell.api.results import DEFAULT_SEED, Band, HypothesisTest, Result, Seed, Summary
+from groundswell.api.results import DEFAULT_SEED, Band, Estimate, HypothesisTest, Result, Seed, Summary
 from groundswell.api.selections import BandwidthSelection
 from groundswell.api.slopes import Slope
 from groundswell.data.adapters import shaped_like
+from groundswell.data.alignment import difference, regressors_for
 from groundswell.data.durations import describe, duration, rate
 from groundswell.data.observations import ROUNDING, Observations, observe
 from groundswell.data.residuals import residual_series
@@ -19,13 +20,18 @@ from groundswell.data.times import plain_time, spoken_time
 from groundswell.models.names import parse_model
 from groundswell.models.specification import NamedModel
 from groundswell.presentation import wording
+from groundswell.smoothing.bands import season_reach
 from groundswell.smoothing.curves import Curve, FlatCurve
 from groundswell.smoothing.decomposition import curve_through, pose, timeline_of
 from groundswell.smoothing.kernel.asymptotics import AsymptoticError
-from groundswell.smoothing.options import smoothing_options, timescale_share
+from groundswell.smoothing.options import break_positions, smoothing_options, timescale_share
+from groundswell.smoothing.questions import answer
+from groundswell.smoothing.significance import StudentMixture
 from groundswell.smoothing.terms.base import Term
+from groundswell.smoothing.terms.cycles import CycleTerm
+from groundswell.smoothing.terms.regressors import RegressorTerm
 from groundswell.support.compiled import Floats
-from groundswell.support.errors import InputError
+from groundswell.support.errors import InputError, check_probability
 from groundswell.support.lazy import cached_property
 from groundswell.support.text import digits_for, number, percent, pvalue
 
@@ -36,9 +42,34 @@ if TYPE_CHECKING:
 _ROUNDINGS = 16
 
 
+class Step(NamedTuple):
+    """A step in the level. `time` is the first on the new level, and `earliest` to `latest` its 95% interval."""
+
+    time: Any
+    size: Estimate
+    earliest: Any
+    latest: Any
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: plain_time(time) for name, time in self._asdict().items()} | {
+            "size": self.size.to_dict()
+        }
+
+
+def _estimate(
+    name: str, value: float, law: StudentMixture, level: float = 0.95, factor: float = 1.0
+) -> Estimate:
+    low, high = law.interval(check_probability("level", level))
+    return Estimate(name, factor * value, factor * low, factor * high, level, law.pvalue)
+
+
+def _in_words(one: Estimate) -> str:
+    return f"{number(one.value, 3)} (95%: {number(one.low, 3)} to {number(one.high, 3)})"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Trend(Result):
-    """A series split into `values`, the trend; `seasonal`, its cycles; and `residuals`, the noise."""
+    """A series split into `values`, the trend; `seasonal`, its cycles; any regressors' `effects`; and `residuals`."""
 
     _observations: Observations
     _timeline: Timeline
@@ -47,7 +78,13 @@ class Trend(Result):
 
     @cached_property
     def _terms(self) -> tuple[Term, ...]:
-        return self._curve.terms
+        """Those of the season."""
+        return tuple(term for term in self._curve.terms if not isinstance(term, RegressorTerm))
+
+    @cached_property
+    def _effects(self) -> Floats:
+        terms = (term for term in self._curve.terms if isinstance(term, RegressorTerm))
+        return sum((term.combined(term.columns()) for term in terms), np.zeros(self._timeline.length))
 
     def _season_at(self, times: Any) -> Floats:
         nothing = np.zeros(self._timeline.length if times is None else len(times))
@@ -64,7 +101,8 @@ class Trend(Result):
 
     @cached_property
     def _residuals(self) -> Floats:
-        return self._observations.values - self._trend - self._season
+        left = self._observations.values - self._trend - self._season
+        return left - self._effects if self._curve.problem.regressors else left
 
     @property
     def values(self) -> Any:
@@ -76,9 +114,63 @@ class Trend(Result):
         """The sum of the cycles, which is zero where there are none."""
         return self._observations.restore(self._season, "seasonal")
 
+    def seasonal_band(self, level: float = 0.95) -> Band:
+        """A pointwise error band for `seasonal`."""
+        reach = season_reach(self._curve, self._residuals, check_probability("level", level))
+        edges = (
+            self._observations.restore(self._season + side * reach, name)
+            for side, name in ((0, "estimate"), (-1, "low"), (1, "high"))
+        )
+        estimate, low, high = edges
+        return Band(self._view.own_times(), estimate, low, high, level, False, "asymptotic")
+
+    @property
+    def effects(self) -> Any:
+        """What the regressors add as they depart from their own means and cycles."""
+        return self._observations.restore(self._effects, "effects")
+
+    @cached_property
+    def _coefficients(self) -> list[Estimate]:
+        term, claims = self._curve.problem.regressors, self._curve.problem.claims
+        laws = (
+            [claims.coefficient((0, place), first) for place, first in enumerate(term.coefficients)]
+            if term
+            else []
+        )
+        return (
+            [
+                _estimate(name, law.mean, law, factor=1 / unit)
+                for name, law, unit in zip(term.names, laws, term.units, strict=True)
+            ]
+            if term
+            else []
+        )
+
+    @property
+    def coefficients(self) -> "pd.DataFrame":
+        """A row for each regressor: its effect for each of its own units, with a 95% interval."""
+        import pandas as pd
+
+        rows = [one.to_dict() for one in self._coefficients]
+        return pd.DataFrame(rows, columns=["name", "value", "low", "high", "pvalue"]).set_index("name")
+
+    @cached_property
+    def breaks(self) -> tuple[Step, ...]:
+        """The steps in the level, which are part of `values`."""
+        steps, problem = [], self._curve.problem
+        for one in self._curve.breaks:
+            rows = np.searchsorted(self._timeline.positions, [one.place, *one.interval(0.95)])
+            (time, *dates), law = (
+                map(self._timeline.time_of, rows.tolist()),
+                problem.claims.coefficient(one.place),
+            )
+            size = _estimate(f"Step at {spoken_time(time)}", law.mean, law)
+            steps.append(Step(time, replace(size, pvalue=problem.claims.step_pvalue(one)), *dates))
+        return tuple(steps)
+
     @property
     def residuals(self) -> Any:
-        """The series less its trend and its cycles."""
+        """The series less its trend, its cycles and the regressors' effects."""
         return self._observations.restore(self._residuals, "residuals")
 
     @property
@@ -91,13 +183,12 @@ class Trend(Result):
         """The trend's root mean squared error, smoothing bias included, at each row or at the times `at`."""
         if at is None:
             return self._observations.restore(self._curve.error(self._timeline.positions), "std_error")
-        times = self._timeline.parse(at)
-        return shaped_like(at, self._curve.error(self._timeline.locate(times)), times)
+        return self._view.read(at, self._curve.error)
 
     @property
     def periods(self) -> tuple[str, ...]:
         """The names of the cycles in `seasonal`, such as ("day", "week")."""
-        return tuple(term.name for term in self._terms)
+        return tuple(term.name for term in self._terms if isinstance(term, CycleTerm))
 
     @property
     def method(self) -> str:
@@ -168,10 +259,15 @@ class Trend(Result):
         return CurveView(self._observations, self._timeline, self._curve)
 
     def predict(self, at: Any, *, seasonal: bool = False) -> Any:
-        """The trend at any times in the span, with the cycles added if `seasonal`."""
-        times = self._timeline.parse(at)
-        values = self._curve.at(self._timeline.locate(times))
-        return shaped_like(at, values + self._season_at(times) if seasonal else values, times)
+        """The trend at any times in the span, with the cycles if `seasonal`. A year or month gives its mean."""
+
+        def level(times: Any) -> Floats:
+            return self._curve.at(self._timeline.locate(times)) + (
+                self._season_at(times) if seasonal else 0.0
+            )
+
+        times, values = self._timeline.read(at, level)
+        return shaped_like(at, values, times)
 
     def band(
         self,
@@ -193,6 +289,38 @@ class Trend(Result):
         length, name = rate(self._timeline, per)
         return Slope(replace(self._view, derivative=1, factor=length / self._timeline.span), name)
 
+    def _answer(self, name: str, degree: int, per: Any, level: float, *periods: Any) -> Estimate:
+        length, unit = rate(self._timeline, per)
+        name += ("", f" per {unit}", f" per {unit} squared")[degree]
+        value, law = answer(self._curve, self._timeline, degree, *periods)
+        return _estimate(name, value, law, level, (length / self._timeline.span) ** degree)
+
+    def rate(self, start: Any = None, end: Any = None, per: Any = None, *, level: float = 0.95) -> Estimate:
+        """The least-squares slope of the trend over a period. A year or a month counts whole."""
+        return self._answer("Rate", 1, per, level, (start, end))
+
+    def change(self, before: Any, after: Any, *, level: float = 0.95) -> Estimate:
+        """The trend `after` less the trend `before`. Each is a time, or a (start, end) period for its mean."""
+        return self._answer("Change", 0, None, level, after, before)
+
+    def rate_change(self, before: Any, after: Any, per: Any = None, *, level: float = 0.95) -> Estimate:
+        """The rate over the (start, end) period `after`, less that over `before`. They may overlap."""
+        return self._answer("Change in the rate", 1, per, level, after, before)
+
+    def acceleration(
+        self, start: Any = None, end: Any = None, per: Any = None, *, level: float = 0.95
+    ) -> Estimate:
+        """Twice the coefficient of the square in the trend's least-squares parabola over a period."""
+        return self._answer("Acceleration", 2, per, level, (start, end))
+
+    def minus(self, other: Any, **options: Any) -> "Trend":
+        """The trend of this series less another series or `Trend`, in which the noise that they share cancels.
+
+        It covers the times that both have, and takes the options of `trend`.
+        """
+        own, theirs = self._observations, other._observations if isinstance(other, Trend) else observe(other)
+        return trend(difference(own, self._timeline, theirs), **options)
+
     def test_flat(self) -> HypothesisTest:
         """Test whether the mean is constant, apart from its cycles."""
         return HypothesisTest("the trend is flat", *self._curve.problem.claims.test_flat)
@@ -210,6 +338,12 @@ class Trend(Result):
         width = f"{self._window_in_words} ({percent(round(self.bandwidth, 4))} of the span)"
         facts = [("method", self._curve.in_words(width))]
         facts += [("cycles", ", ".join(self.periods))] * bool(self.periods)
+        for step in self.breaks:
+            dates = f" ({spoken_time(step.earliest)} to {spoken_time(step.latest)})" * (
+                step.earliest != step.latest
+            )
+            facts.append(("step", f"at {spoken_time(step.time)}{dates}: {_in_words(step.size)}"))
+        facts += [("regressor", f"{one.name}: {_in_words(one)}") for one in self._coefficients]
         facts.append(("noise", self._noise_in_words()))
         facts.append(("first, last", f"{number(self._trend[0], digits)}, {number(self._trend[-1], digits)}"))
         if self.method != FlatCurve.method:
@@ -242,6 +376,8 @@ class Trend(Result):
             "selection": self.selection.to_dict() if self.selection else None,
             "periods": list(self.periods),
             "outliers": list(map(plain_time, self.outliers)),
+            "breaks": [step.to_dict() for step in self.breaks],
+            "coefficients": [one.to_dict() for one in self._coefficients],
             "first": float(self._trend[0]),
             "last": float(self._trend[-1]),
             "slope": self.slope().to_dict(),
@@ -256,7 +392,8 @@ class Trend(Result):
         _, low, high = self._view.usual_edges()
         columns = (self._observations.values, self._trend, low, high, self._season, self._residuals)
         names = ("value", "trend", "low", "high", "seasonal", "residuals")
-        return self._observations.frame(dict(zip(names, columns, strict=True)))
+        effects = {"effects": self._effects} if self._curve.problem.regressors else {}
+        return self._observations.frame(dict(zip(names, columns, strict=True)) | effects)
 
     def plot(self, ax: Any = None) -> Any:
         """The series, and the trend in its pointwise 95% band."""
@@ -281,6 +418,8 @@ def trend(
     search: tuple[float, float] | None = None,
     period: Any = "auto",
     timescale: Any = None,
+    regressors: Any = None,
+    breaks: Any = "auto",
 ) -> Trend:
     """Estimate the smooth mean of a series.
 
@@ -310,6 +449,10 @@ def trend(
         sets the cycles, and None fits none.
     timescale : float or duration, optional
         Swings with a shorter period than this are noise, and longer ones may be trend.
+    regressors : Series, table, mapping or array, optional
+        Other series that move the mean. They line up by time where both have times, and otherwise by row.
+    breaks
+        "auto" finds steps in the level, and None fits none. A time or a list gives the first of each new level.
 
     References
     ----------
@@ -335,5 +478,14 @@ def trend(
     smoothing = smoothing_options(timeline, method, bandwidth, window, kernel, variance, search)
     model = resolve_model(noise)
     named = parse_model(model.name) if isinstance(model, NamedModel) else None
-    problem = pose(observations, timeline, period, named, timescale_share(timeline, timescale, smoothing))
+    problem = pose(
+        observations,
+        timeline,
+        period,
+        named,
+        timescale_share(timeline, timescale, smoothing),
+        regressors_for(observations, timeline, regressors),
+        break_positions(timeline, breaks, smoothing),
+        may_drift=smoothing.method == "auto",
+    )
     return Trend(observations, timeline, curve_through(problem, timeline, smoothing), noise)

@@ -1,6 +1,9 @@
 """Times as callers have them, laid on one numeric axis."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,7 @@ _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _MONTHLY_SLACK = 4
 # As a share of a step.
 _EVEN = 1e-6
+_YEAR_OR_MONTH = re.compile(r"(\d{4})(?:-(0[1-9]|1[0-2]))?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +125,7 @@ class Timeline:
 
     def parse(self, at: Any) -> Any:
         """Times of the same kind as the series', as a one-dimensional array or index."""
-        given = at if np.ndim(at) else np.atleast_1d(at) if hasattr(at, "shape") else [at]
+        given = _listed(at)
         times: Any = as_times(given) if np.ndim(given) == 1 and len(given) else None
         times = times.to_timestamp() if hasattr(times, "to_timestamp") else times
         if times is None or type(times) is not (np.ndarray if self.is_numeric else type(self.time)):
@@ -156,10 +160,65 @@ class Timeline:
             return np.interp(elapsed, self._own_elapsed, self.positions)
         return np.clip(elapsed / last, 0.0, 1.0)
 
+    def _whole_period(self, at: Any) -> Any:
+        """The first time of the year or month that `at` names, and the first after it; or else None."""
+        is_year = isinstance(at, Real) and not isinstance(at, np.timedelta64) and float(at).is_integer()
+        named = _YEAR_OR_MONTH.fullmatch(
+            f"{float(at):04.0f}" if is_year else at if isinstance(at, str) else ""
+        )
+        if not named or not (self.has_dates or (self.is_numeric and self.unit)):
+            return None
+        months = 12 * int(named[1]) + int(named[2] or 1) - 1 + np.array([0, 1 if named[2] else 12])
+        if self.is_numeric:
+            # Decimal years are rounded, and must not slip into the month before.
+            return months / 12 - 1e-3 * bool(named[2])
+        return self.parse((months - 12 * 1970).astype("datetime64[M]").astype("datetime64[s]"))
+
+    def times_in(self, at: Any) -> Any:
+        """One parsed time; or for a year or a month, the series' own times in it, or else its middle."""
+        ends = None if self.is_numeric and not isinstance(at, str) else self._whole_period(at)
+        if ends is None:
+            return self.parse(at)
+        start, stop = np.searchsorted(self._own_elapsed, self.elapsed(ends))
+        return self.time[start:stop] if stop > start else ends[:1] + (ends[1] - ends[0]) / 2
+
+    def read(self, at: Any, function: Callable[[Any], Any]) -> tuple[Any, Floats]:
+        """The parsed times `at`, and a function of them, which is averaged over a year or a month."""
+        given = _listed(at)
+        first = next(iter(given), None) if np.ndim(given) == 1 else None
+        if not (isinstance(first, str) or (self.has_dates and isinstance(first, Real))) or all(
+            self._whole_period(one) is None for one in given
+        ):
+            times = self.parse(at)
+            return times, np.asarray(function(times))
+        groups = [self.times_in(one) for one in given]
+        means = [np.mean(function(group), axis=-1) for group in groups]
+        return self.parse([group[len(group) // 2] for group in groups]), np.stack(means, axis=-1)
+
+    def bounds(self, at: Any) -> tuple[float, float]:
+        """The first and last position of a time, a year or a month, which must lie within a step of the span."""
+        if np.ndim(at):
+            raise InputError(f"{str(at)[:60]} must be one time.")
+        period, last = self._whole_period(at), self._own_elapsed[-1]
+        times = self.parse(at) if period is None else period
+        elapsed, slack = self.elapsed(times)[[0, -1]], last * self.step / self.span
+        if not (
+            elapsed[1] > -slack * (period is None)
+            and elapsed[0] < last + slack * (period is None) + 1e-12 * last
+        ):
+            self.locate(times[:1])
+        elapsed[1] -= 1e-10 * last * (period is not None)
+        start, end = np.interp(elapsed, self._own_elapsed, self.positions)
+        return float(start), float(end)
+
     def time_of(self, row: int) -> Any:
         if self.time is None:
             return row
         return self.time[row].item() if self.is_numeric else self.time[row]
+
+
+def _listed(at: Any) -> Any:
+    return at if np.ndim(at) else np.atleast_1d(at) if hasattr(at, "shape") else [at]
 
 
 def _seconds(times: Any, origin: Any) -> Floats:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from groundswell.smoothing.curves import Curve, TrendProblem
+from groundswell.smoothing.terms.cycles import CycleTerm
+from groundswell.smoothing.terms.drift import DriftTerm
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 
@@ -13,10 +15,34 @@ MAX_BOOTSTRAP_LENGTH = 200_000
 _REPLICAS = 200
 
 
-def band_edges(curve: Curve, x: Floats, derivative: int, multiple: float) -> tuple[Floats, Floats, Floats]:
-    """The estimate, and the low and high edges of a band of so many errors."""
+def band_edges(
+    curve: Curve, x: Floats, derivative: int, multiple: float, risk: float = 1.0
+) -> tuple[Floats, Floats, Floats]:
+    """The estimate, and the low and high edges of a band of so many errors.
+
+    The band takes in a step's other level wherever the chance of that is over `risk`.
+    """
     estimate, reach = curve.at(x, derivative), multiple * curve.error(x, derivative)
-    return estimate, np.maximum(estimate - reach, -np.inf if derivative else curve.floor), estimate + reach
+    low, high = estimate - reach, estimate + reach
+    for one in () if derivative else curve.breaks:
+        doubt, spline = one.doubt(x), curve.problem.spline
+        other = estimate + spline.coefficients.get(one.place, 0.0) * np.sign(doubt) * (np.abs(doubt) > risk)
+        own = multiple * np.sqrt(np.abs(spline.covariance(x, 0, 0)))
+        low, high = np.minimum(low, other - own), np.maximum(high, other + own)
+    return estimate, np.maximum(low, -np.inf if derivative else curve.floor), high
+
+
+def season_reach(curve: Curve, residuals: Floats, level: float) -> Floats:
+    """To either side of the cycles, at each row."""
+    problem, variance = curve.problem, np.zeros(len(residuals))
+    rows = problem.tame(np.arange(len(residuals))[problem.rows])
+    for place, term in enumerate(curve.terms):
+        if isinstance(term, CycleTerm):
+            solved = [problem.claims.coefficient((place, own)).std ** 2 for own in range(len(term.centres))]
+            variance += term.variance(rows, residuals[rows], np.array(solved))
+        elif isinstance(term, DriftTerm):
+            variance += term.variance()
+    return asymptotic_multiple(curve, 0, level, False) * np.sqrt(variance)
 
 
 def asymptotic_multiple(curve: Curve, derivative: int, level: float, simultaneous: bool) -> float:

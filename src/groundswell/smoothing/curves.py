@@ -12,9 +12,11 @@ from groundswell.models.specification import NamedModel
 from groundswell.smoothing.kernel.asymptotics import AsymptoticError
 from groundswell.smoothing.outliers import wild_rows
 from groundswell.smoothing.selection import BandwidthChoice, equivalent_bandwidth, spline_choice
-from groundswell.smoothing.significance import Claims
-from groundswell.smoothing.spline.fitting import SplineFit, fit_spline
+from groundswell.smoothing.significance import Claims, polynomial_weights
+from groundswell.smoothing.spline.fitting import Others, SplineFit, fit_spline
 from groundswell.smoothing.terms.base import Term, corrected, slow_columns
+from groundswell.smoothing.terms.breaks import Break
+from groundswell.smoothing.terms.regressors import RegressorTerm
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 from groundswell.support.kernels import Kernel
@@ -38,6 +40,7 @@ class TrendProblem:
     walk_odds: float
     floor: float
     """Under which no mean can lie."""
+    breaks: tuple[Break, ...] = ()
 
     @cached_property
     def wild(self) -> NDArray[np.intp]:
@@ -46,24 +49,46 @@ class TrendProblem:
     def tame(self, values: Floats) -> Floats:
         return np.delete(values, self.wild) if len(self.wild) else values
 
-    def fitted(self, *, pilot_only: bool = False) -> SplineFit:
-        return fit_spline(
-            self.tame(self.x),
-            self.tame(self.y),
-            lambda blocks: slow_columns(self.terms, blocks, lambda column: self.tame(column[self.rows])),
-            self.model,
-            self.timescale,
-            pilot_only=pilot_only,
+    @property
+    def regressors(self) -> RegressorTerm | None:
+        """They are the first of the terms."""
+        return next((term for term in self.terms if isinstance(term, RegressorTerm)), None)
+
+    def _fit(self, first: SplineFit | None) -> SplineFit:
+        steps = tuple(one.place for one in self.breaks)
+        others = Others(
+            lambda blocks: slow_columns(
+                self.terms, blocks, lambda column: self.tame(column[self.rows]), len(steps)
+            ),
+            steps,
+            self.regressors.known if self.regressors else np.empty((0, 1)),
         )
+        return fit_spline(self.tame(self.x), self.tame(self.y), others, self.model, self.timescale, first)
+
+    @cached_property
+    def first(self) -> SplineFit:
+        """A quick fit, of the pilot alone."""
+        return self._fit(None)
+
+    def fitted(self, *, pilot_only: bool = False) -> SplineFit:
+        return self.first if pilot_only else self.spline
 
     @cached_property
     def spline(self) -> SplineFit:
         """The default fit, from which every curve learns its error."""
-        return self.fitted()
+        return self._fit(self.first)
 
     @cached_property
     def claims(self) -> Claims:
-        return Claims(self.spline, self.walk_odds)
+        return Claims(self.spline, self.walk_odds, self.breaks)
+
+    def given(self, terms: tuple[Term, ...]) -> "TrendProblem":
+        """With these terms taken from the values, in place of the present ones."""
+        y = self.y
+        for sign, own, others in ((1, self.terms, terms), (-1, terms, self.terms)):
+            for term in (term for term in own if term not in others):
+                y = y + sign * term.combined(term.columns())[self.rows]
+        return replace(self, y=y, terms=terms) if y is not self.y else self
 
     @cached_property
     def long_run_variance(self) -> float:
@@ -110,6 +135,10 @@ class Curve(ABC):
         return self.problem.floor
 
     @property
+    def breaks(self) -> tuple[Break, ...]:
+        return ()
+
+    @property
     def terms(self) -> tuple[Term, ...]:
         """As solved jointly with the curve."""
         return corrected(self.problem.terms, self.problem.spline.coefficients)
@@ -146,8 +175,8 @@ class Curve(ABC):
 
     def overall_slope(self) -> float:
         """Over the span, of the least-squares line through the curve."""
-        centred, fitted = self.problem.x - self.problem.x.mean(), self.fitted()
-        return float(centred @ (fitted - fitted[0]) / (centred @ centred))
+        fitted = self.fitted()
+        return float(polynomial_weights(self.problem.x, 1) @ (fitted - fitted[0]))
 
     def target(self, truth: Callable[..., Floats], x: Floats, derivative: int) -> Floats:
         """What this kind of curve estimates, given the true trend."""
@@ -160,6 +189,10 @@ class Curve(ABC):
 
 class SplineCurve(Curve):
     method = "auto"
+
+    @property
+    def breaks(self) -> tuple[Break, ...]:
+        return self.problem.breaks
 
     @cached_property
     def bandwidth(self) -> float:
@@ -195,7 +228,11 @@ class SplineCurve(Curve):
         )
 
     def error(self, x: Floats, derivative: int = 0) -> Floats:
-        return np.sqrt(np.abs(self.problem.spline.covariance(x, derivative, derivative)))
+        spline = self.problem.spline
+        variance = np.abs(spline.covariance(x, derivative, derivative))
+        for one in () if derivative else self.breaks:
+            variance += spline.coefficients.get(one.place, 0.0) ** 2 * np.abs(one.doubt(x))
+        return np.sqrt(variance)
 
 
 class FlatCurve(Curve):

@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from groundswell.data.durations import describe, measure
 from groundswell.data.timeline import Timeline
 from groundswell.smoothing.kernel.criteria import CRITERIA
@@ -80,6 +82,22 @@ def _range(timeline: Timeline, search: Any) -> tuple[float, float]:
     if low >= high:
         raise InputError(f"search={search!r} must have its low end first.")
     return low, _within_limits(timeline, "search", search, high)
+
+
+def break_positions(timeline: Timeline, breaks: Any, smoothing: Smoothing) -> list[float] | None:
+    """None where they are to be looked for. A kernel smoother has none."""
+    word = breaks.lower() if isinstance(breaks, str) else breaks if isinstance(breaks, bool) else ""
+    if word in ("auto", True):
+        return None if smoothing.method == "auto" else []
+    times = [] if breaks is None or word in ("none", False) else [*breaks] if np.ndim(breaks) else [breaks]
+    if times and smoothing.method != "auto":
+        raise InputError("Only the default method takes breaks: leave out method, bandwidth and window.")
+    try:
+        return sorted(timeline.bounds(time)[0] for time in times)
+    except InputError as error:
+        raise InputError(
+            f"breaks={str(breaks)[:60]} must be 'auto', None or times within the series. {error}"
+        ) from None
 
 
 def timescale_share(timeline: Timeline, timescale: Any, smoothing: Smoothing) -> float | None:

@@ -1,7 +1,8 @@
 """A series seen in blocks of equal duration, on each of which the trend is one cubic."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,6 +99,13 @@ class Blocks:
     def means_of(self, pieces: Floats) -> Floats:
         """The block means of a curve at the series' own times."""
         return (pieces * self.mean_powers).sum(axis=-1)
+
+    def moments(self, x: Floats, weights: Floats) -> Floats:
+        """What multiplies each block's cubic in a weighted sum of a curve at these ascending points."""
+        own = replace(self, x=x)
+        u = (x - self.origin) / self.width - own.spread(np.arange(float(self.count)))
+        terms = accumulate([u] * 3, np.multiply, initial=weights)
+        return np.column_stack([own.means(term) * own.sizes for term in terms])
 
     def evaluate(self, pieces: Floats, x: Floats) -> Floats:
         """A polynomial for each block, lowest power first, at any points of [0, 1]."""

@@ -16,6 +16,7 @@ from groundswell.models.search.estimation import fit_model
 from groundswell.models.specification import NamedModel
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.blocks import Blocks
+from groundswell.smoothing.spline.gaussians import Gaussians
 from groundswell.smoothing.spline.noises import nearest_noises
 from groundswell.smoothing.spline.posterior import Posterior, posterior_of
 from groundswell.smoothing.spline.priors import Prior, default_prior, prior_over
@@ -25,6 +26,16 @@ from groundswell.support.lazy import cached_property
 
 Columns = Callable[[Blocks], dict[Any, Floats]]
 """Gives the block means of the columns of any other terms of the mean, each under a key of the caller's."""
+
+
+class Others(NamedTuple):
+    """What is solved with the spline."""
+
+    columns: Columns
+    steps: tuple[float, ...]
+    """The positions from which the level is a new one."""
+    known: Floats
+    """Of the first columns' coefficients: rows of weights and the sum that they give, to within ± 1."""
 
 
 class Branch(NamedTuple):
@@ -48,7 +59,7 @@ class SplineFit:
     slope: float
     unit: float = 1.0
     keys: tuple[Any, ...] = ()
-    """Of the other columns."""
+    """Of the other columns. A step's is its position."""
     pilot: Posterior | None = None
     """A quick first posterior, on the first blocks, in which bursts count for little."""
     branches: tuple[Branch, ...] = ()
@@ -66,13 +77,25 @@ class SplineFit:
     def _evaluate(self, standard: Floats | float, x: Floats, derivative: int = 0) -> Floats:
         pieces = self.slope * self.blocks.line[1] + self.unit * standard
         values = self.blocks.evaluate(pieces @ self.blocks.differentiation(derivative).T, x)
-        return values if derivative else np.add(values, self.centre, out=values)
+        if derivative:
+            return values
+        for step in self.steps:
+            values += self.coefficients[step] * (x >= step)
+        return np.add(values, self.centre, out=values)
+
+    @property
+    def steps(self) -> tuple[float, ...]:
+        return self.pilot.steps if self.pilot else ()
 
     @cached_property
     def _covariance(self) -> Floats:
         total = np.zeros((self.blocks.count, 4, 4))
         for branch in self.branches:
             departure = branch.shifted(branch.posterior.mean) - self._mean
+            for step, lift, size in zip(
+                self.steps, branch.posterior.lifts, branch.posterior.coefficients, strict=False
+            ):
+                departure += lift * (size - self.coefficients[step] / self.unit)
             total += branch.share * (branch.posterior.covariance + departure[:, :, None] * departure[:, None])
             total[:, 0, 0] += branch.share * branch.offset_variance
         return self.unit**2 * total
@@ -85,7 +108,7 @@ class SplineFit:
             pieces[:, power : power + 4] += row
         return self.blocks.evaluate(pieces, x)
 
-    @property
+    @cached_property
     def coefficients(self) -> dict[Any, float]:
         """Of the other columns."""
         if not self.keys:
@@ -118,17 +141,18 @@ class SplineFit:
 def fit_spline(
     x: Floats,
     y: Floats,
-    columns: Columns,
-    model: NamedModel | None = None,
-    timescale: float | None = None,
-    *,
-    pilot_only: bool = False,
+    others: Others,
+    model: NamedModel | None,
+    timescale: float | None,
+    first: SplineFit | None = None,
 ) -> SplineFit:
     """For three or more values at ascending x in [0, 1], not all tied.
 
-    `model` names the noise, and `timescale` is a share of the span.
+    `model` names the noise, and `timescale` is a share of the span. One call gives a quick fit, of the pilot
+    alone, and a second, given that as `first`, the whole one.
     """
-    blocks = Blocks.of(x, tuning.BLOCKS, timescale / tuning.BLOCKS_PER_TIMESCALE if timescale else 1.0)
+    widest = timescale / tuning.BLOCKS_PER_TIMESCALE if timescale else 1.0
+    blocks = first.blocks if first else Blocks.of(x, tuning.BLOCKS, widest)
     centre, run = float(y[0] + np.mean(y - y[0])), x - x.mean()
     departures = y - centre
     slope = float(departures @ run / (run @ run))
@@ -137,17 +161,24 @@ def fit_spline(
     if unit <= ROUNDING * (abs(centre) + abs(slope)):
         return SplineFit(blocks, centre, slope)
     departures /= unit
-    pilot = None
+    known = others.known * np.append(np.full(others.known.shape[1] - 1, unit), 1.0)
+    pilot = first.pilot if first else None
     while True:
-        others = columns(blocks)
+        columns = {step: blocks.means((x >= step) * 1.0) for step in others.steps} | others.columns(blocks)
         series = _Series(
-            blocks, departures, [*others.values()], model, timescale and timescale / blocks.width
+            blocks,
+            departures,
+            [*columns.values()],
+            others.steps,
+            known,
+            model,
+            timescale and timescale / blocks.width,
         )
-        pilot = pilot or series.pilot
-        fit = SplineFit(blocks, centre, slope, unit, (*others,), pilot)
-        if pilot_only:
+        own = pilot if pilot and pilot.blocks is blocks else series.pilot()
+        fit = SplineFit(blocks, centre, slope, unit, (*columns,), pilot or own, (Branch(1.0, own),))
+        if not first:
             return fit
-        branches, noise, ranking = series.fitted(is_efficient=not has_ties(y))
+        branches, noise, ranking = series.fitted(own, is_efficient=not has_ties(y))
         fit = replace(fit, branches=branches, noise=noise, ranking=ranking)
         finer = Blocks.of(x, 4 * blocks.filled)
         if timescale or finer.width >= blocks.width or fit.freedoms.max() < tuning.CROWDED:
@@ -162,6 +193,8 @@ class _Series:
     blocks: Blocks
     values: Floats
     columns: list[Floats]
+    steps: tuple[float, ...]
+    known: Floats
     model: NamedModel | None
     timescale: float | None
     """In blocks."""
@@ -188,24 +221,31 @@ class _Series:
     ) -> Posterior:
         data = self._data.copy()
         data[:, -1] -= gap
-        return posterior_of(self.blocks, self.blocks.design(variances), data, self._prior(noise, coarse))
+        known, start = np.zeros((len(self.known), data.shape[1])), 2 + len(self.steps)
+        known[:, [*range(start, start + self.known.shape[1] - 1), -1]] = self.known
+        prior = self._prior(noise, coarse)
+        series = Gaussians(self.blocks.design(variances), data, prior.models, known=known)
+        return posterior_of(self.blocks, series, prior, self.steps)
 
-    @cached_property
     def pilot(self) -> Posterior:
-        """The size of the steps in each block weighs it, which needs no model of the noise."""
-        blocks = self.blocks
-        squares = blocks.means(np.square(np.diff(self.values, prepend=self.values[1])))
+        """The size of the changes in each block weighs it, which needs no model of the noise."""
+        blocks, changes = self.blocks, np.diff(self.values, prepend=self.values[1])
+        changes[np.searchsorted(blocks.x, self.steps)] = 0.0
+        squares = blocks.means(np.square(changes, out=changes))
         squares = blocks.smoothed(squares, tuning.STEP_RUN // blocks.rows)
         variances = squares + np.median(squares[blocks.sizes > 0]) + ROUNDING
         return self.posterior(variances=variances, coarse=True)
 
     def _residuals(self, pilot: Posterior) -> Floats:
-        return self.values - self.blocks.evaluate(pilot.mean, self.blocks.x)
+        residuals = self.values - self.blocks.evaluate(pilot.mean, self.blocks.x)
+        for step, size in zip(self.steps, pilot.coefficients, strict=False):
+            residuals -= size * (self.blocks.x >= step)
+        return residuals
 
     def fitted(
-        self, *, is_efficient: bool
+        self, pilot: Posterior, *, is_efficient: bool
     ) -> tuple[tuple[Branch, ...], FittedNamedModel | None, tuple[RankedModel, ...]]:
-        residuals = self._residuals(self.pilot)
+        residuals = self._residuals(pilot)
         if np.ptp(residuals) <= ROUNDING:
             return (Branch(1.0, self.posterior()),), None, ()
         noise, ranking = self._noise(residuals)
@@ -226,11 +266,8 @@ class _Series:
         branches = []
         if gap and share:
             efficient = self.posterior(noise, gap.means, gap.variances)
-            offset = float(
-                np.average(
-                    self._data[:, -1] - self.blocks.means_of(efficient.mean), weights=self.blocks.sizes
-                )
-            )
+            means = self.blocks.means_of(efficient.mean) + self._data[:, 2:-1] @ efficient.coefficients
+            offset = float(np.average(self._data[:, -1] - means, weights=self.blocks.sizes))
             branches.append(
                 Branch(share, efficient, chance * offset, chance * (variance + (1 - chance) * offset**2))
             )

@@ -37,6 +37,8 @@ class Gaussians:
     """A row for each block: the level, the line and any other columns, then the standardised series."""
     models: Floats
     flexibility: Floats = field(default_factory=lambda: _NOTHING)
+    known: Floats = field(default_factory=lambda: _NOTHING)
+    """More rows of `data`, with independent errors of variance 1: what is known of the coefficients."""
 
     @property
     def freedom(self) -> int:
@@ -71,9 +73,27 @@ class Gaussians:
 
     @cached_property
     def regression(self) -> Regression:
-        return regress(*self.sums, freedom=self.freedom)
+        return self._regress(*self.sums)
 
-    def smoothed(self, part: str, data: Floats | None = None) -> tuple[Floats, Regression]:
+    def _regress(self, gram: Floats, log_determinant: Floats) -> Regression:
+        if not len(self.known):
+            return regress(gram, log_determinant, freedom=self.freedom)
+        # Those rows' errors do not scale with the noise, so they are weighed by a first estimate of it.
+        rows, solvable = len(self.known), gram + _ROUNDING**0.5 * np.diag(self.known.any(axis=0))[..., None]
+        solvable[-1, -1] = gram[-1, -1]
+        variance = regress(solvable, log_determinant, freedom=self.freedom).variance
+        gram = gram + (self.known.T @ self.known)[..., None] * variance
+        return regress(gram, log_determinant - rows * np.log(variance), freedom=self.freedom + rows)
+
+    def scores(self, shocked: int) -> tuple[Floats, Floats, Regression]:
+        """For a shock to that state after each block: its score and its information, at scale 1."""
+        (*others, own, information), fit = self.smoothed("scores", shocked=shocked)
+        columns = np.array(others)
+        explained = (np.einsum("cbk,cdk->dbk", columns, fit.covariance) * columns).sum(axis=0)
+        score = own - np.einsum("cbk,ck->bk", columns, fit.coefficients)
+        return score, np.maximum(information - explained, 0.0), fit
+
+    def smoothed(self, part: str, data: Floats | None = None, shocked: int = 0) -> tuple[Floats, Regression]:
         """The smoother's "scores", "means" or "covariances". Other `data` has an axis for the models."""
         data = self.data[:, :, None] if data is None else data
         blocks, columns = data.shape[:2]
@@ -88,16 +108,16 @@ class Gaussians:
                 name: np.empty((rows * (name == part), *rest, LANES))
                 for name, (rows, *rest) in shapes.items()
             }
-            kalman.run_smoother(self.design, history, *out.values())
+            kalman.run_smoother(self.design, history, shocked, *out.values())
             passes.append((out[part], *sums))
         found, gram, log_determinant = self._joined(passes)
-        return found, regress(gram, log_determinant, freedom=self.freedom)
+        return found, self._regress(gram, log_determinant)
 
     def linear_function(self, tilt: Floats, of_columns: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of Σ tilt × spline states + of_columns · coefficients."""
         data = np.column_stack((self.data, np.zeros(len(self.data))))[:, :, None]
         gram, log_determinant = self._joined(self._passes(data, tilt))
-        fit, row = regress(gram[:-1, :-1], log_determinant, freedom=self.freedom), -gram[-1]
+        fit, row = self._regress(gram[:-1, :-1], log_determinant), -gram[-1]
         left = of_columns[:, None] - row[:-2]
         spread = np.einsum("ik,ijk,jk->k", left, fit.covariance, left)
         return row[-2] + (left * fit.coefficients).sum(axis=0), fit.variance * np.abs(row[-1] + spread)

@@ -219,12 +219,14 @@ def run_filter(
 
 
 @compiled
-def run_smoother(design: Floats, history: Floats, scores: Floats, means: Floats, covariances: Floats) -> None:
+def run_smoother(
+    design: Floats, history: Floats, shocked: int, scores: Floats, means: Floats, covariances: Floats
+) -> None:
     """From the filter's `history`, write what all the blocks say about each one. Empty outputs are skipped.
 
     `means` has shape (columns, blocks, CUBIC, LANES) and `covariances` (blocks, CUBIC, CUBIC, LANES).
-    `scores` has shape (columns + 1, blocks, LANES): each column's score for the spline's shock, then its
-    variance.
+    `scores` has shape (columns + 1, blocks, LANES): each column's score for a shock to the state `shocked`
+    after each block, then its variance.
     """
     columns = (history.shape[1] // LANES - _COLUMNS) // _WIDTH
     backward, information = np.zeros((columns, _STATES * LANES)), np.zeros(_STATES * _STATES * LANES)
@@ -232,9 +234,9 @@ def run_smoother(design: Floats, history: Floats, scores: Floats, means: Floats,
     for block in range(len(design) - 1, -1, -1):
         z, past = _loadings(design, block), history[block]
         for column in range(len(scores)):
-            source = backward[column] if column < columns else information[(CUBIC - 1) * _STATES * LANES :]
+            source = backward[column] if column < columns else information[shocked * _STATES * LANES :]
             for k in range(LANES):
-                scores[column, block, k] = source[_at(CUBIC - 1, k)]
+                scores[column, block, k] = source[_at(shocked, k)]
         for column in range(columns):
             own, forward = backward[column], past[(_COLUMNS + _WIDTH * column) * LANES :]
             for k in range(LANES):

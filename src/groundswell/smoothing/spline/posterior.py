@@ -1,6 +1,6 @@
 """The posterior over trend and noise, given one series of block means."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,13 +41,25 @@ class Posterior:
     noise_weights: Floats
     components: Gaussians
     weights: Floats
+    steps: tuple[float, ...] = ()
+    """Where the level steps. Their columns follow the line's. `mean` is without them; its error is not."""
+
+    @cached_property
+    def lifts(self) -> Floats:
+        """Each step as the cubic of each block, moved to the nearest edge."""
+        middles = self.blocks.origin + self.blocks.width * (np.arange(self.blocks.count) + 0.5)
+        return np.less_equal.outer(self.steps, middles)[..., None] * self.blocks.line[0]
 
     def _curves(self, states: Floats, fit: Regression) -> tuple[Floats, Floats]:
         """Each component's mean, and how it moves with each coefficient."""
         smooth = POWERS @ states
         slopes = -smooth[:-1]
         slopes[:2] += self.blocks.line[..., None]
-        return smooth[-1] + np.einsum("cbik,ck->bik", slopes, fit.coefficients), slopes
+        curves = smooth[-1] + np.einsum("cbik,ck->bik", slopes, fit.coefficients)
+        for column, lift in enumerate(self.lifts[..., None], 2):
+            slopes[column] += lift
+            curves += lift * (fit.coefficients[column] - self.coefficients[column - 2])
+        return curves, slopes
 
     @cached_property
     def mean(self) -> Floats:
@@ -81,14 +93,20 @@ class Posterior:
         true_states, means = drawn.simulate(rng)
         data = np.repeat(drawn.data[:, :, None], count, axis=2)
         data[:, -1] = means
-        errors = POWERS @ true_states - self._curves(*drawn.smoothed("means", data))[0]
+        curves, slopes = self._curves(states, fit)
+        roots = np.linalg.cholesky(np.moveaxis(fit.covariance, -1, 0))
+        errors = POWERS @ (true_states - drawn.smoothed("means", data)[0][-1])
+        errors += np.einsum(
+            "cbik,kc->bik", slopes, (roots @ rng.standard_normal((count, len(slopes), 1)))[..., 0]
+        )
         freedom = max(drawn.freedom, 1)
         scales = np.sqrt(fit.variance * freedom / rng.chisquare(freedom, count))
-        return np.moveaxis(self._curves(states, fit)[0] + scales * errors, -1, 0)
+        return np.moveaxis(curves + scales * errors, -1, 0)
 
 
-def posterior_of(blocks: Blocks, design: Floats, data: Floats, prior: Prior) -> Posterior:
-    even = Gaussians(design, data, prior.models)
+def posterior_of(blocks: Blocks, series: Gaussians, prior: Prior, steps: tuple[float, ...] = ()) -> Posterior:
+    """The prior's models take the place of any that `series` has."""
+    even = Gaussians(series.design, series.data, prior.models, known=series.known)
     likelihoods = even.regression.evidence
     joint, models, noises = likelihoods + prior.log_shares, prior.models, prior.noise
     flexibility = np.ones((blocks.count, 1))
@@ -100,10 +118,10 @@ def posterior_of(blocks: Blocks, design: Floats, data: Floats, prior: Prior) -> 
     # Unlikely components are drawn more often than their weight, since they matter to the band.
     kept, shares = _resampled(weights, weights ** (2 / 3), tuning.COMPONENTS)
     profiles = flexibility.take(np.maximum(kept - len(likelihoods) + 1, 0), axis=1)
-    components = Gaussians(design, data, models.take(kept, axis=1), profiles)
+    components = replace(even, models=models.take(kept, axis=1), flexibility=profiles)
     total = float(np.logaddexp.reduce(joint))
     by_noise = np.bincount(noises, weights).astype(np.float64)
-    return Posterior(blocks, prior, likelihoods, total, by_noise, components, shares / shares.sum())
+    return Posterior(blocks, prior, likelihoods, total, by_noise, components, shares / shares.sum(), steps)
 
 
 def _varying(even: Gaussians, prior: Prior, joint: Floats) -> tuple[NDArray[np.intp], Gaussians, Floats]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.gaussians import Gaussians, Regression
-from groundswell.smoothing.spline.kalman import SPLINE_SHOCK
+from groundswell.smoothing.spline.kalman import CUBIC, SPLINE_SHOCK
 from groundswell.support.compiled import Floats
 
 # The trend's spectrum falls as this power of the frequency.
@@ -22,11 +22,9 @@ _INFORMATION = 3 / 8
 
 def shock_scores(gaussians: Gaussians) -> tuple[Floats, Floats, Regression]:
     """For each block's shock to the spline: its squared estimate in prior variances, and its freedom."""
-    (*others, own, information), fit = gaussians.smoothed("scores")
-    columns, variances = np.array(others), gaussians.flexibility * gaussians.models[SPLINE_SHOCK]
-    score = own - np.einsum("cbk,ck->bk", columns, fit.coefficients)
-    information = information - (np.einsum("cbk,cdk->dbk", columns, fit.covariance) * columns).sum(axis=0)
-    return variances * score**2 / fit.variance, np.maximum(variances * information, 0.0), fit
+    score, information, fit = gaussians.scores(CUBIC - 1)
+    variances = gaussians.flexibility * gaussians.models[SPLINE_SHOCK]
+    return variances * score**2 / fit.variance, variances * information, fit
 
 
 def vary_stiffness(even: Gaussians, cutoffs: Floats) -> tuple[Gaussians, Floats]:

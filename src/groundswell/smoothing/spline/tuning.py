@@ -51,6 +51,28 @@ WAVE_POLE = 0.1 + 0.6j
 # Of the change in log stiffness over one degree of freedom of the curve: enough to free a peak or a step.
 STIFFNESS_VARIANCE = 4.0
 
+# The prior on steps.
+
+# The odds on one more step. Most series have none, and a false one does more harm than a missed one.
+STEP_ODDS = 0.2
+# The scale of Cauchy's law for its size, in the series' spread about its line. A clean step is four of those.
+STEP_SIZE = 2.0
+# A level lasts so many blocks. A shorter one is a burst of the noise.
+SHORTEST_LEVEL = 4
+# Bounds the search.
+MOST_STEPS = 8
+
+# The prior on a cycle's drift.
+
+# The odds that a wave drifts. A cycle has five, and most cycles hold still.
+DRIFT_ODDS = 0.05
+# Its variance over the record, in squared standard errors of the wave's constant size: each is as likely.
+DRIFT_STRENGTHS = tuple(3.0**power for power in range(1, 12))
+# Beside the size of the whole shape. Two let the peak move, sharpen and lean.
+DRIFTING_HARMONICS = 2
+# With fewer runs of turns, a drift cannot be told from their scatter.
+FEWEST_RUNS = 6
+
 # How closely the posterior is computed.
 
 # Between neighbouring cutoffs. The evidence for a sharp one changes within an octave.

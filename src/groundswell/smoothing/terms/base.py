@@ -7,7 +7,7 @@ One that averages out within a block cannot move the trend, and keeps its first 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -18,13 +18,15 @@ from groundswell.support.compiled import Floats
 # be.
 _SEEN = 0.8
 # A column with less than this share left by the earlier ones adds nothing to them.
-_INDEPENDENT = 1e-3
+INDEPENDENT = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class Term(ABC):
     name: str
     coefficients: Floats
+    is_always_solved: ClassVar[bool] = False
+    """Whether its columns are solved with the spline however little the blocks see of them."""
 
     @abstractmethod
     def columns(self, times: Any = None) -> Iterator[Floats]:
@@ -39,14 +41,14 @@ class Term(ABC):
 
 
 def slow_columns(
-    terms: Sequence[Term], blocks: Blocks, observed: Callable[[Floats], Floats]
+    terms: Sequence[Term], blocks: Blocks, observed: Callable[[Floats], Floats], steps: int = 0
 ) -> dict[tuple[int, int], Floats]:
     """The block means of the columns that the blocks can see, by the place of the term and of the column."""
-    found = {}
+    found: dict[tuple[int, int], Floats] = {}
     for place, term in enumerate(terms):
         for position, column in enumerate(map(observed, term.columns())):
             means = blocks.means(column)
-            if means**2 @ blocks.sizes < _SEEN * (column @ column):
+            if not term.is_always_solved and means**2 @ blocks.sizes < _SEEN * (column @ column):
                 break
             found[place, position] = means
     if not found:
@@ -54,15 +56,19 @@ def slow_columns(
     table = np.array([*blocks.means_of(blocks.line), *found.values()])
     gram = table @ table.T
     # Rounding alone is left of a column that is zero at every time, so each is judged against the largest.
-    least = _INDEPENDENT * np.append(gram.diagonal()[:2], np.full(len(found), gram.diagonal()[2:].max()))
-    kept = independent_columns(gram, least)[2 : blocks.filled - 1]
-    return dict([*found.items()][column - 2] for column in kept)
+    least = INDEPENDENT * np.append(gram.diagonal()[:2], np.full(len(found), gram.diagonal()[2:].max()))
+    kept = independent_columns(gram, least)[2 : blocks.filled - 1 - steps]
+    return {
+        key: means
+        for column, (key, means) in enumerate(found.items(), 2)
+        if column in kept or terms[key[0]].is_always_solved
+    }
 
 
-def corrected(terms: Sequence[Term], corrections: Mapping[tuple[int, int], float]) -> tuple[Term, ...]:
+def corrected(terms: Sequence[Term], corrections: Mapping[Any, float]) -> tuple[Term, ...]:
     coefficients = [term.coefficients.copy() for term in terms]
-    for (place, position), correction in corrections.items():
-        coefficients[place][position] += correction
+    for place, own in enumerate(coefficients):
+        own += [corrections.get((place, position), 0.0) for position in range(len(own))]
     return tuple(replace(term, coefficients=own) for term, own in zip(terms, coefficients, strict=True))
 
 

@@ -15,17 +15,16 @@ from numpy.typing import NDArray
 from groundswell.data.cycles import Cycle, next_turn, turns
 from groundswell.data.timeline import Timeline
 from groundswell.smoothing.terms.base import Term, independent_columns
+from groundswell.smoothing.terms.whitening import TINY, autoregression, whitened
 from groundswell.support.compiled import Floats
 
 _FALSE_ALARM, _FALSE_REPEAT = 1e-4, 0.02
 # What a harmonic's sine or cosine must add to the chi-squared statistic to be worth keeping.
 _PRICE = 2.5
-_MOST_DEGREE, _MOST_LAGS, _VALUES_PER_LAG = 8, 6, 15
+_MOST_DEGREE = 8
 # Cycles are chosen on so many rows, in stretches spread over a longer series.
 _STRETCHES, _STRETCH = 64, 512
 _LEAST_GROUPS, _MOST_GROUPS = 1.5, 32
-# The variance of an exact fit, in standard units.
-_TINY = 1e-24
 # A column with less than this mean square left by the earlier ones adds nothing to them.
 _INDEPENDENT = 5e-3
 _PHASE_BINS = 360
@@ -54,17 +53,39 @@ class CycleTerm(Term):
     centres: Floats
     """Each column's mean over the phases that occur, however often each does."""
 
-    def _columns(self, turns: Floats) -> Iterator[Floats]:
+    def columns_at(self, turns: Floats) -> Iterator[Floats]:
         return map(np.subtract, _harmonics(turns, len(self.centres) // 2), self.centres)
 
     def columns(self, times: Any = None) -> Iterator[Floats]:
-        return self._columns(self.turns(times))
+        return self.columns_at(self.turns(times))
 
     def turns(self, times: Any = None) -> Floats:
         return turns(self.timeline, self.cycle, times)
 
     def next_columns(self) -> Iterator[Floats]:
-        return self._columns(np.array([next_turn(self.timeline, self.cycle)]))
+        return self.columns_at(np.array([next_turn(self.timeline, self.cycle)]))
+
+    def variance(self, rows: Any, residuals: Floats, solved: Floats) -> Floats:
+        """At every row, from the scatter between runs of turns. No coefficient's is under that in `solved`."""
+        turns = self.turns()
+        starts, size = runs_of(turns[rows]), len(self.centres)
+        gram, sums = np.zeros((size, size)), []
+        for own, left in zip(np.split(turns[rows], starts[1:]), np.split(residuals, starts[1:]), strict=True):
+            table = np.array([*self.columns_at(own)])
+            gram += table @ table.T
+            sums.append(table @ left)
+        errors = sums @ np.linalg.pinv(gram, _INDEPENDENT, hermitian=True)
+        covariance = errors.T @ errors * len(starts) / max(len(starts) - 1, 1)
+        covariance += np.diag(np.maximum(solved - covariance.diagonal(), 0.0))
+        tables = (np.array([*self.columns_at(own)]) for own in np.array_split(turns, _MOST_GROUPS))
+        return np.concatenate([np.sum(covariance @ table * table, axis=0) for table in tables])
+
+
+def runs_of(turns: Floats) -> NDArray[np.intp]:
+    """Where each of a few runs of equally many whole turns starts."""
+    passed = turns - turns.min()
+    groups = np.floor(passed / np.ceil((passed.max() + 1e-9) / _MOST_GROUPS) + 1e-9)
+    return np.flatnonzero(np.diff(groups, prepend=-1) > 0)
 
 
 class _Regression(NamedTuple):
@@ -133,26 +154,10 @@ def _usable(gram: Floats) -> list[int]:
     return independent_columns(gram[:-1, :-1], np.full(len(gram) - 1, _INDEPENDENT * gram[0, 0]))
 
 
-def _whitened(table: Floats, taps: Floats) -> Floats:
-    # One convolution of all the rows end to end, less the places where it straddles two.
-    filtered = np.correlate(table.ravel(), taps, "full")[len(taps) - 1 :]
-    return filtered.reshape(table.shape)[..., : table.shape[-1] - len(taps) + 1]
-
-
 def _solved(gram: Floats, kept: list[int]) -> Floats:
     coefficients = np.zeros(len(gram) - 1)
     coefficients[kept] = np.linalg.lstsq(gram[np.ix_(kept, kept)], gram[kept, -1], rcond=1e-13)[0]
     return coefficients
-
-
-def _autoregression(residuals: Floats, lags: int) -> Floats:
-    """Yule-Walker's filter, which is always stable, with the present value last."""
-    products = np.array(
-        [np.vdot(residuals[:, lag:], residuals[:, : residuals.shape[1] - lag]) for lag in range(lags + 1)]
-    )
-    distances = np.abs(np.subtract.outer(np.arange(lags), np.arange(lags)))
-    products[0] = products[0] * (1 + 1e-6) + _TINY
-    return np.append(-np.linalg.solve(products[distances], products[1:])[::-1], 1.0)
 
 
 def _choose(regression: _Regression, rows: NDArray[np.intp]) -> tuple[Floats, list[int]]:
@@ -161,16 +166,15 @@ def _choose(regression: _Regression, rows: NDArray[np.intp]) -> tuple[Floats, li
     gram = _gram(table)
     kept = _usable(gram)
     residuals = table[-1] - np.tensordot(_solved(gram, kept), table[:-1], 1)
-    lags = min(max(rows.size - len(kept), 0) // _VALUES_PER_LAG, _MOST_LAGS)
-    taps = _autoregression(residuals, lags)
-    white = _whitened(table, taps).reshape(len(table), -1)
+    taps = autoregression(residuals, len(kept))
+    lags, white = len(taps) - 1, whitened(table, taps).reshape(len(table), -1)
     gram = _gram(white)
     kept = [kept[i] for i in independent_columns(gram[np.ix_(kept, kept)], 1e-10 * gram.diagonal()[kept])]
     rotation = np.linalg.inv(np.linalg.cholesky(gram[np.ix_(kept, kept)]))
     effects = rotation @ gram[kept, -1]
     errors = white[-1] - _solved(gram, kept) @ white[:-1]
     freedom = len(errors) - len(kept) - lags
-    variance = errors @ errors / max(freedom, 1) + _TINY
+    variance = errors @ errors / max(freedom, 1) + TINY
     owners, harmonics = regression.owners, []
     for cycle, candidate in enumerate(regression.candidates):
         own = np.flatnonzero(owners[kept] == cycle)
@@ -189,15 +193,13 @@ def _is_real(effects: Floats, variance: float, freedom: int, terms: Floats, turn
     """Whether effects are large beside the errors' variance, and beside their own scatter between turns."""
     from scipy.special import fdtrc
 
-    passed = turns - turns.min()
-    groups = np.floor(passed / np.ceil((passed.max() + 1e-9) / _MOST_GROUPS) + 1e-9)
-    starts = np.flatnonzero(np.diff(groups, prepend=-1))
+    starts = runs_of(turns)
     sizes = np.diff(starts, append=len(turns))
     count = len(turns) ** 2 / (sizes @ sizes)
     if count < _LEAST_GROUPS or freedom < 1:
         return False
     size, power = len(effects), np.mean(np.square(effects))
-    scatter = np.square(np.add.reduceat(terms, starts, axis=1)).sum() / size * count / (count - 1) + _TINY
+    scatter = np.square(np.add.reduceat(terms, starts, axis=1)).sum() / size * count / (count - 1) + TINY
     stands_out = fdtrc(size, freedom, power / max(variance, scatter)) < _FALSE_ALARM
     return bool(stands_out and fdtrc(size, size * (count - 1), power / scatter) < _FALSE_REPEAT)
 
@@ -208,7 +210,7 @@ def _coefficients(regression: _Regression, taps: Floats) -> Floats:
     for start in range(0, length - lags, chunk):
         table = regression.columns(np.arange(start, min(start + chunk + lags, length)))
         plain += _gram(table)
-        white += _gram(_whitened(table, taps))
+        white += _gram(whitened(table, taps))
     return _solved(white, _usable(plain))
 
 
