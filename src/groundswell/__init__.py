@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from groundswell.api.trends import Trend as Trend
     from groundswell.api.trends import trend as trend
     from groundswell.batch.many import analyze_many as analyze_many
+    from groundswell.batch.maps import trend_map as trend_map
     from groundswell.files import read_series as read_series
     from groundswell.models.custom import LocationScale as LocationScale
     from groundswell.support.errors import InputError as InputError
@@ -50,6 +51,7 @@ _HOMES = {
     "BandwidthSelection": "api.selections",
     "InputError": "support.errors",
     "analyze_many": "batch.many",
+    "trend_map": "batch.maps",
     "read_series": "files",
 }
 __all__ = list(_HOMES)

@@ -1,11 +1,12 @@
 """`trend` and its result."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from groundswell.api.curve_views import CurveView
+from groundswell.api.estimates import Step, coefficients_of, estimate, in_words, steps_of
 from groundswell.api.fits import Fit, Model, fit, resolve_model
 from groundswell.api.results import DEFAULT_SEED, Band, Estimate, HypothesisTest, Result, Seed, Summary
 from groundswell.api.selections import BandwidthSelection
@@ -26,10 +27,7 @@ from groundswell.smoothing.decomposition import curve_through, pose, timeline_of
 from groundswell.smoothing.kernel.asymptotics import AsymptoticError
 from groundswell.smoothing.options import break_positions, smoothing_options, timescale_share
 from groundswell.smoothing.questions import answer
-from groundswell.smoothing.significance import StudentMixture
 from groundswell.smoothing.terms.base import Term
-from groundswell.smoothing.terms.cycles import CycleTerm
-from groundswell.smoothing.terms.regressors import RegressorTerm
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError, check_probability
 from groundswell.support.lazy import cached_property
@@ -42,34 +40,9 @@ if TYPE_CHECKING:
 _ROUNDINGS = 16
 
 
-class Step(NamedTuple):
-    """A step in the level. `time` is the first on the new level, and `earliest` to `latest` its 95% interval."""
-
-    time: Any
-    size: Estimate
-    earliest: Any
-    latest: Any
-
-    def to_dict(self) -> dict[str, Any]:
-        return {name: plain_time(time) for name, time in self._asdict().items()} | {
-            "size": self.size.to_dict()
-        }
-
-
-def _estimate(
-    name: str, value: float, law: StudentMixture, level: float = 0.95, factor: float = 1.0
-) -> Estimate:
-    low, high = law.interval(check_probability("level", level))
-    return Estimate(name, factor * value, factor * low, factor * high, level, law.pvalue)
-
-
-def _in_words(one: Estimate) -> str:
-    return f"{number(one.value, 3)} (95%: {number(one.low, 3)} to {number(one.high, 3)})"
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Trend(Result):
-    """A series split into `values`, the trend; `seasonal`, its cycles; any regressors' `effects`; and `residuals`."""
+    """A series split into `values`, the trend; `seasonal`, its cycles; regressors' `effects`; and noise."""
 
     _observations: Observations
     _timeline: Timeline
@@ -78,13 +51,16 @@ class Trend(Result):
 
     @cached_property
     def _terms(self) -> tuple[Term, ...]:
-        """Those of the season."""
-        return tuple(term for term in self._curve.terms if not isinstance(term, RegressorTerm))
+        return self._curve.terms
+
+    @cached_property
+    def _coefficients(self) -> list[Estimate]:
+        return coefficients_of(self._curve)
 
     @cached_property
     def _effects(self) -> Floats:
-        terms = (term for term in self._curve.terms if isinstance(term, RegressorTerm))
-        return sum((term.combined(term.columns()) for term in terms), np.zeros(self._timeline.length))
+        term, values = self._curve.problem.regressors, [one.value for one in self._coefficients]
+        return values * term.units @ term.table if term else np.zeros(self._timeline.length)
 
     def _season_at(self, times: Any) -> Floats:
         nothing = np.zeros(self._timeline.length if times is None else len(times))
@@ -117,34 +93,14 @@ class Trend(Result):
     def seasonal_band(self, level: float = 0.95) -> Band:
         """A pointwise error band for `seasonal`."""
         reach = season_reach(self._curve, self._residuals, check_probability("level", level))
-        edges = (
-            self._observations.restore(self._season + side * reach, name)
-            for side, name in ((0, "estimate"), (-1, "low"), (1, "high"))
-        )
-        estimate, low, high = edges
-        return Band(self._view.own_times(), estimate, low, high, level, False, "asymptotic")
+        edges = self._season, self._season - reach, self._season + reach
+        middle, low, high = map(self._observations.restore, edges, ("estimate", "low", "high"))
+        return Band(self._view.own_times(), middle, low, high, level, False, "asymptotic")
 
     @property
     def effects(self) -> Any:
         """What the regressors add as they depart from their own means and cycles."""
         return self._observations.restore(self._effects, "effects")
-
-    @cached_property
-    def _coefficients(self) -> list[Estimate]:
-        term, claims = self._curve.problem.regressors, self._curve.problem.claims
-        laws = (
-            [claims.coefficient((0, place), first) for place, first in enumerate(term.coefficients)]
-            if term
-            else []
-        )
-        return (
-            [
-                _estimate(name, law.mean, law, factor=1 / unit)
-                for name, law, unit in zip(term.names, laws, term.units, strict=True)
-            ]
-            if term
-            else []
-        )
 
     @property
     def coefficients(self) -> "pd.DataFrame":
@@ -157,16 +113,7 @@ class Trend(Result):
     @cached_property
     def breaks(self) -> tuple[Step, ...]:
         """The steps in the level, which are part of `values`."""
-        steps, problem = [], self._curve.problem
-        for one in self._curve.breaks:
-            rows = np.searchsorted(self._timeline.positions, [one.place, *one.interval(0.95)])
-            (time, *dates), law = (
-                map(self._timeline.time_of, rows.tolist()),
-                problem.claims.coefficient(one.place),
-            )
-            size = _estimate(f"Step at {spoken_time(time)}", law.mean, law)
-            steps.append(Step(time, replace(size, pvalue=problem.claims.step_pvalue(one)), *dates))
-        return tuple(steps)
+        return steps_of(self._curve, self._timeline)
 
     @property
     def residuals(self) -> Any:
@@ -188,7 +135,7 @@ class Trend(Result):
     @property
     def periods(self) -> tuple[str, ...]:
         """The names of the cycles in `seasonal`, such as ("day", "week")."""
-        return tuple(term.name for term in self._terms if isinstance(term, CycleTerm))
+        return tuple(term.name for term in self._terms)
 
     @property
     def method(self) -> str:
@@ -259,12 +206,11 @@ class Trend(Result):
         return CurveView(self._observations, self._timeline, self._curve)
 
     def predict(self, at: Any, *, seasonal: bool = False) -> Any:
-        """The trend at any times in the span, with the cycles if `seasonal`. A year or month gives its mean."""
+        """The trend at any times in the span, plus the cycles if `seasonal`. A year or month has its mean."""
 
         def level(times: Any) -> Floats:
-            return self._curve.at(self._timeline.locate(times)) + (
-                self._season_at(times) if seasonal else 0.0
-            )
+            values = self._curve.at(self._timeline.locate(times))
+            return values + self._season_at(times) if seasonal else values
 
         times, values = self._timeline.read(at, level)
         return shaped_like(at, values, times)
@@ -293,14 +239,14 @@ class Trend(Result):
         length, unit = rate(self._timeline, per)
         name += ("", f" per {unit}", f" per {unit} squared")[degree]
         value, law = answer(self._curve, self._timeline, degree, *periods)
-        return _estimate(name, value, law, level, (length / self._timeline.span) ** degree)
+        return estimate(name, value, law, (length / self._timeline.span) ** degree, level)
 
     def rate(self, start: Any = None, end: Any = None, per: Any = None, *, level: float = 0.95) -> Estimate:
         """The least-squares slope of the trend over a period. A year or a month counts whole."""
         return self._answer("Rate", 1, per, level, (start, end))
 
     def change(self, before: Any, after: Any, *, level: float = 0.95) -> Estimate:
-        """The trend `after` less the trend `before`. Each is a time, or a (start, end) period for its mean."""
+        """The trend `after` less the trend `before`. Each is a time, or the mean of a (start, end) pair."""
         return self._answer("Change", 0, None, level, after, before)
 
     def rate_change(self, before: Any, after: Any, per: Any = None, *, level: float = 0.95) -> Estimate:
@@ -314,7 +260,7 @@ class Trend(Result):
         return self._answer("Acceleration", 2, per, level, (start, end))
 
     def minus(self, other: Any, **options: Any) -> "Trend":
-        """The trend of this series less another series or `Trend`, in which the noise that they share cancels.
+        """The trend of this series less another series or `Trend`. The noise that they share cancels.
 
         It covers the times that both have, and takes the options of `trend`.
         """
@@ -338,12 +284,8 @@ class Trend(Result):
         width = f"{self._window_in_words} ({percent(round(self.bandwidth, 4))} of the span)"
         facts = [("method", self._curve.in_words(width))]
         facts += [("cycles", ", ".join(self.periods))] * bool(self.periods)
-        for step in self.breaks:
-            dates = f" ({spoken_time(step.earliest)} to {spoken_time(step.latest)})" * (
-                step.earliest != step.latest
-            )
-            facts.append(("step", f"at {spoken_time(step.time)}{dates}: {_in_words(step.size)}"))
-        facts += [("regressor", f"{one.name}: {_in_words(one)}") for one in self._coefficients]
+        facts += [("step", step.in_words()) for step in self.breaks]
+        facts += [("regressor", f"{one.name}: {in_words(one)}") for one in self._coefficients]
         facts.append(("noise", self._noise_in_words()))
         facts.append(("first, last", f"{number(self._trend[0], digits)}, {number(self._trend[-1], digits)}"))
         if self.method != FlatCurve.method:
@@ -452,7 +394,7 @@ def trend(
     regressors : Series, table, mapping or array, optional
         Other series that move the mean. They line up by time where both have times, and otherwise by row.
     breaks
-        "auto" finds steps in the level, and None fits none. A time or a list gives the first of each new level.
+        "auto" finds steps in the level, and None fits none. Times give the start of each new level.
 
     References
     ----------
@@ -472,6 +414,9 @@ def trend(
     1.0
     >>> warming.test_linear().pvalue < 0.05
     True
+    >>> rate = warming.rate(1970, 2019, per="decade")
+    >>> round(rate.value, 2), rate.pvalue < 0.05
+    (0.19, True)
     """
     observations = observe(y, time)
     timeline = timeline_of(observations)

@@ -15,6 +15,7 @@ from groundswell.api.analysis import analyze, check_options
 from groundswell.batch.rows import COLUMNS, row_of
 from groundswell.data.times import as_times
 from groundswell.files import read_series, read_table
+from groundswell.smoothing.significance import qvalues
 from groundswell.support.errors import InputError, suggestion
 from groundswell.support.parallel import Progress, as_finished, run_tasks
 
@@ -52,7 +53,7 @@ def analyze_many(
     time
         The column of times. By default it is a table's one column of dates, or else its index.
     by
-        The column that names the series of a long table.
+        The column that names the series of a long table, or a list of such columns.
     column
         The column of values. By default, every numeric column of a table and the evident one of a file.
     all_columns : bool
@@ -95,6 +96,7 @@ def analyze_many(
     table = pd.DataFrame(rows)
     parameters = [name for name in table if name not in ("series", *COLUMNS, "error")]
     table = table.reindex(columns=["series", *COLUMNS, *parameters, "error"])
+    table["qvalue"] = qvalues(table["pvalue"].to_numpy(float))
     return table.astype(COLUMNS | {"error": "string"})
 
 
@@ -167,29 +169,24 @@ def _entries(data: Any, time: Any, by: Any, column: Any) -> list[Entry]:
 
 def _table_entries(table: pd.DataFrame, time: Any, by: Any, column: Any) -> list[Entry]:
     wanted = column if isinstance(column, list) else [] if column is None else [column]
-    for option, name in [("time", time), ("by", by), *(("column", name) for name in wanted)]:
-        if (
-            name is not None
-            and name not in table.columns
-            and (option != "by" or name not in table.index.names)
-        ):
-            raise InputError(
-                f"{option}={name!r} is not a column.{suggestion(name, list(map(str, table.columns)))}"
-            )
-    if by is not None and by not in table.columns:
-        table = table.reset_index(by)
-    time = _time_column(table.drop(columns=[] if by is None else [by])) if time is None else time
+    keys = [] if by is None else [*by] if isinstance(by, list | tuple) and by not in [*table] else [by]
+    table = table.reset_index([key for key in keys if key in table.index.names and key not in [*table]])
+    for option, names in {"time": [] if time is None else [time], "by": keys, "column": wanted}.items():
+        for name in (name for name in names if name not in [*table]):
+            raise InputError(f"{option}={name!r} is not a column.{suggestion(name, [*map(str, table)])}")
+    time = _time_column(table.drop(columns=keys)) if time is None else time
     if time is not None:
         table = table.set_index(time)
-    if by is None:
+    if not keys:
         _refuse_long_table(table)
         return list((table[wanted] if wanted else table).items())
-    numeric = wanted or [name for name in table.select_dtypes("number") if name != by]
+    numeric = wanted or [name for name in table.select_dtypes("number") if name not in keys]
     if len(numeric) != 1:
         raise InputError(
             f"A long table needs one column of values, and this has {numeric}: name it with column=."
         )
-    return list(table.groupby(by, sort=False, dropna=False, observed=True)[numeric[0]])
+    groups = table.groupby(keys, sort=False, dropna=False, observed=True)[numeric[0]]
+    return [(" ".join(map(str, key)) if key[1:] else key[0], series) for key, series in groups]
 
 
 def _refuse_long_table(table: pd.DataFrame) -> None:

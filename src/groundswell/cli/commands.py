@@ -1,13 +1,16 @@
 """The commands for one part of an analysis: trend, fit and density."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from typer import Context, Option
 
 import groundswell as gs
+from groundswell.cli import maps
 from groundswell.cli import options as o
 from groundswell.cli.options import number_or_name
 from groundswell.cli.running import run
+from groundswell.support.errors import InputError
 
 
 def trend(
@@ -29,16 +32,24 @@ def trend(
     search: Annotated[str | None, o.text("The range of bandwidths to choose from.", "LOW,HIGH")] = None,
     period: o.Period = "auto",
     timescale: o.Timescale = None,
+    regressor: o.Regressor = None,
+    breaks: o.Breaks = "auto",
+    per: Annotated[
+        str | None, o.text("For a map, the slope's unit of time, such as decade.", "LENGTH")
+    ] = None,
+    exact: Annotated[bool, Option("--exact", help="For a map, fit each cell alone.")] = False,
+    scheduler: o.Scheduler = None,
     json: o.Json = False,
     output: o.Output = None,
     report: o.Report = None,
 ) -> None:
-    """The trend, with its band, slope and seasonal cycle.
+    """The trend, with its band, slope, steps and seasonal cycle. A NetCDF grid gives a map.
 
     \b
     Examples:
       groundswell trend temperature.csv --output trend.csv
       groundswell trend flow.csv --method priestley-chao --bandwidth gcv --noise white
+      groundswell trend sst.nc --column sst --per decade --output map.nc --report map.html
     """
     settings: dict[str, Any] = {
         "method": method,
@@ -50,8 +61,24 @@ def trend(
         "search": None if search is None else o.numbers("search", search),
         "period": number_or_name(period),
         "timescale": number_or_name(timescale),
+        "breaks": o.break_times(breaks),
     }
-    run(context, file, lambda series: gs.trend(series, **settings), transform)
+    is_grid = file.lower().endswith(maps.SUFFIXES)
+    given = {
+        one.name
+        for one in context.command.params
+        if context.params[one.name or ""] not in (one.default, (), [])
+    }
+    for name in given & (
+        {"missing", "sheet", "dayfirst", "decimal", "transform", "regressor"}
+        if is_grid
+        else {"per", "exact", "scheduler"}
+    ):
+        raise InputError(f"--{name} is {'not' if is_grid else 'only'} for a NetCDF grid.")
+    if not is_grid:
+        return run(context, file, partial(gs.trend, **settings), transform)
+    chosen = {name: value for name, value in settings.items() if name in given}
+    return maps.map_file(context, file, chosen | {"per": number_or_name(per), "exact": exact})
 
 
 def fit(

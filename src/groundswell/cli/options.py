@@ -28,6 +28,8 @@ Dayfirst = Annotated[bool | None, Option(help="Whether 01/02/2024 is in February
 Decimal = Annotated[str | None, text("The decimal mark: . or ,", "MARK")]
 Transform = Annotated[str, text("auto, none, log, diff or log-returns.")]
 Timescale = Annotated[str | None, text("Faster swings are noise, as in '20 years'.", "LENGTH")]
+Regressor = Annotated[list[str] | None, text("A column that moves the mean. May be repeated.")]
+Breaks = Annotated[str, text("auto, none, or the times of steps, with commas between.", "TIMES")]
 Period = Annotated[str, text("auto, none, or the length of a seasonal cycle.", "LENGTH")]
 Model = Annotated[str, text("auto, or a model such as 'ar(1)-garch(1,1)'.", "MODEL")]
 Kernel = Annotated[str, text("biweight, epanechnikov or triweight.")]
@@ -51,6 +53,11 @@ def number_or_name(value: str | None) -> Any:
         return float(value)  # type: ignore[arg-type]
     except (TypeError, ValueError):
         return value
+
+
+def break_times(listed: str) -> Any:
+    times = [number_or_name(time.strip()) for time in listed.split(",")]
+    return times if times[1:] else times[0]
 
 
 def numbers(option: str, listed: str, kind: type = float) -> list[Any]:

@@ -9,7 +9,7 @@ from typing import Any
 from typer import Context
 
 from groundswell.cli.terminal import compilation_notice
-from groundswell.files import describe_source, read_series
+from groundswell.files import describe_source, read_series, read_with_others
 from groundswell.support.outputs import (
     Writer,
     check_table_name,
@@ -24,10 +24,14 @@ _READING = ("column", "time", "missing", "sheet", "dayfirst", "decimal")
 _NOT_REPRODUCED = ("file", "files", "json", "output", "report")
 
 
-def run(context: Context, file: str, compute: Callable[[Any], Any], transform: str = "none") -> None:
-    output, report = (context.params[name] and Path(context.params[name]) for name in ("output", "report"))
+def run(context: Context, file: str, compute: Callable[..., Any], transform: str = "none") -> None:
+    output, report = output_paths(context)
     check_outputs([file], output, report)
-    series = read_series(file, **reading_options(context))
+    if names := context.params.get("regressor"):
+        series, regressors = read_with_others(file, names, **reading_options(context))
+        compute = partial(compute, regressors=regressors)
+    else:
+        series = read_series(file, **reading_options(context))
     source, remark = series.attrs["source"], []
     with compilation_notice():
         if transform != "none":
@@ -41,7 +45,7 @@ def run(context: Context, file: str, compute: Callable[[Any], Any], transform: s
         if output:
             writers[output] = partial(write_table, _with_index(result.to_frame()))
         if report:
-            page = _report_page(result, source, _command(context, file))
+            page = _report_page(result, source, command_of(context, file))
             writers[report] = lambda draft: draft.write_text(page, encoding="utf-8")
         if context.params["json"]:
             text = strict_json(
@@ -51,6 +55,10 @@ def run(context: Context, file: str, compute: Callable[[Any], Any], transform: s
             text = "\n".join([*map(paragraph, remark), repr(result), paragraph(describe_source(source))])
     write_whole(writers)
     print(text)
+
+
+def output_paths(context: Context) -> list[Any]:
+    return [context.params[name] and Path(context.params[name]) for name in ("output", "report")]
 
 
 def reading_options(context: Context) -> dict[str, Any]:
@@ -76,7 +84,7 @@ def _with_index(frame: Any) -> Any:
     return frame.rename_axis(f"{name} (index)" if name in frame else name).reset_index()
 
 
-def _command(context: Context, file: str) -> str:
+def command_of(context: Context, file: str) -> str:
     """The command again, without the folders of this machine."""
     words = [*context.command_path.split(), Path(file).name]
     for option in context.command.params:

@@ -12,8 +12,8 @@ from groundswell.support.text import printable
 
 BAD_INPUT = 2
 _OPTIONS = (
-    "alphas|by|column|decimal|df|kernel|missing|model|noise|params|period|search|seed|sheet|sigma|sizes|time"
-    "|transform|trend|variance|window|(?:trend_|density_)?(?:method|bandwidth)|(?:default_)?replicates"
+    "alphas|breaks|by|column|decimal|df|kernel|missing|model|noise|params|period|search|seed|sheet|sigma|sizes|time"
+    "|per|regressor|transform|trend|variance|window|(?:trend_|density_)?(?:method|bandwidth)|(?:default_)?replicates"
 )
 # Quoted text is the user's own, and is passed over.
 _PYTHON_OPTION = re.compile(rf"""(?<!\w)'[^']*'|(?<![\w/-])(?P<name>{_OPTIONS})=(?=(?P<value>[^\s.,:)])?)""")

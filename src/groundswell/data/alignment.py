@@ -38,15 +38,9 @@ def _named(regressors: Any) -> list[tuple[Any, Any]]:
         return [*(regressors or {}).items()]
     if hasattr(regressors, "columns"):
         return [*regressors.items()] if hasattr(regressors, "items") else [*regressors.to_dict().items()]
-    if (
-        isinstance(regressors, list | tuple)
-        and regressors
-        and hasattr(regressors[0], "ndim")
-        and regressors[0].ndim
-    ):
-        columns = regressors
-    else:
-        columns = np.transpose(regressors) if np.asarray(regressors, object).ndim == 2 else [regressors]
+    columns: Any = regressors
+    if not (isinstance(regressors, list | tuple) and regressors and np.ndim(regressors[0])):
+        columns = np.asarray(regressors).T if np.asarray(regressors, object).ndim == 2 else [regressors]
     return [(getattr(column, "name", None) or f"x{place}", column) for place, column in enumerate(columns, 1)]
 
 

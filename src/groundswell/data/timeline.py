@@ -163,9 +163,7 @@ class Timeline:
     def _whole_period(self, at: Any) -> Any:
         """The first time of the year or month that `at` names, and the first after it; or else None."""
         is_year = isinstance(at, Real) and not isinstance(at, np.timedelta64) and float(at).is_integer()
-        named = _YEAR_OR_MONTH.fullmatch(
-            f"{float(at):04.0f}" if is_year else at if isinstance(at, str) else ""
-        )
+        named = _YEAR_OR_MONTH.fullmatch(f"{float(at):.0f}" if is_year else at if isinstance(at, str) else "")
         if not named or not (self.has_dates or (self.is_numeric and self.unit)):
             return None
         months = 12 * int(named[1]) + int(named[2] or 1) - 1 + np.array([0, 1 if named[2] else 12])
@@ -196,7 +194,7 @@ class Timeline:
         return self.parse([group[len(group) // 2] for group in groups]), np.stack(means, axis=-1)
 
     def bounds(self, at: Any) -> tuple[float, float]:
-        """The first and last position of a time, a year or a month, which must lie within a step of the span."""
+        """The first and last position of a time, a year or a month, which is within a step of the span."""
         if np.ndim(at):
             raise InputError(f"{str(at)[:60]} must be one time.")
         period, last = self._whole_period(at), self._own_elapsed[-1]

@@ -31,14 +31,16 @@ def as_times(time: Any) -> Any:
 
 
 def _standard_dates(dates: Any) -> NDArray[np.datetime64]:
-    """The dates of a climate model's calendar, from cftime, as the same dates of the standard one."""
+    """A climate model's dates as the same standard ones, or if that lacks some, as shares of their years."""
     try:
         return np.array([date.isoformat() for date in dates], "datetime64[us]")
     except ValueError:
-        raise InputError(
-            f"The times follow the {dates[0].calendar!r} calendar, and include days that the standard one "
-            "lacks: take monthly means, or call convert_calendar('standard', align_on='year') first."
-        ) from None
+        days, years = 360 if dates[0].calendar == "360_day" else 366, np.array([date.year for date in dates])
+        passed = [
+            date.dayofyr - 1 + (3600 * date.hour + 60 * date.minute + date.second) / 86400 for date in dates
+        ]
+        start, end = ((years + ahead - 1970).astype("M8[Y]").astype("M8[us]") for ahead in (0, 1))
+        return start + (end - start) * (np.array(passed) / days)
 
 
 def given_times(time: Any, length: int) -> Any:

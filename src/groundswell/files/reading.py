@@ -86,6 +86,27 @@ def read_table(
     return _open(path, _as_list(columns), _as_list(by), time, missing, sheet, dayfirst, decimal).many()
 
 
+def read_with_others(
+    path: Any, others: Sequence[Column], column: Column | None = None, **options: Any
+) -> tuple[Any, dict[str, Any]]:
+    """One series, and the `others` beside it in the file. Without a `column`, it is the one that is left."""
+    from groundswell.files.table import find, listed
+
+    wanted = [] if column is None else [column]
+    opened = _open(path, [*others, *wanted] if wanted else [], [], **options)
+    table, names = opened.many(), opened.table.names
+    named = {(name := names[find("regressor", one, names)]): table.get(name) for one in others}
+    left = [names[opened.chosen[-1]]] if wanted else [name for name in table if name not in named]
+    if len(left) != 1 or left[0] in named or any(one is None for one in named.values()):
+        raise InputError(
+            f"The series and its regressors must be different columns of numbers: choose column= and regressor= from {listed([*table])}."
+        )
+    for one in (table[left[0]], *named.values()):
+        if isinstance(one, InputError):
+            raise one
+    return table[left[0]], named
+
+
 def _as_list(value: Any) -> list[Any]:
     if value is None:
         return []

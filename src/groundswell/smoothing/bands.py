@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from groundswell.smoothing.curves import Curve, TrendProblem
-from groundswell.smoothing.terms.cycles import CycleTerm
-from groundswell.smoothing.terms.drift import DriftTerm
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 
@@ -25,7 +23,7 @@ def band_edges(
     estimate, reach = curve.at(x, derivative), multiple * curve.error(x, derivative)
     low, high = estimate - reach, estimate + reach
     for one in () if derivative else curve.breaks:
-        doubt, spline = one.doubt(x), curve.problem.spline
+        doubt, spline = one.misplacement(x), curve.problem.spline
         other = estimate + spline.coefficients.get(one.place, 0.0) * np.sign(doubt) * (np.abs(doubt) > risk)
         own = multiple * np.sqrt(np.abs(spline.covariance(x, 0, 0)))
         low, high = np.minimum(low, other - own), np.maximum(high, other + own)
@@ -37,11 +35,8 @@ def season_reach(curve: Curve, residuals: Floats, level: float) -> Floats:
     problem, variance = curve.problem, np.zeros(len(residuals))
     rows = problem.tame(np.arange(len(residuals))[problem.rows])
     for place, term in enumerate(curve.terms):
-        if isinstance(term, CycleTerm):
-            solved = [problem.claims.coefficient((place, own)).std ** 2 for own in range(len(term.centres))]
-            variance += term.variance(rows, residuals[rows], np.array(solved))
-        elif isinstance(term, DriftTerm):
-            variance += term.variance()
+        solved = [problem.claims.coefficient((place, own)).std ** 2 for own in range(len(term.coefficients))]
+        variance += term.variance(rows, residuals[rows], np.array(solved))
     return asymptotic_multiple(curve, 0, level, False) * np.sqrt(variance)
 
 

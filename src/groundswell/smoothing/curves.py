@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +14,12 @@ from groundswell.smoothing.kernel.asymptotics import AsymptoticError
 from groundswell.smoothing.outliers import wild_rows
 from groundswell.smoothing.selection import BandwidthChoice, equivalent_bandwidth, spline_choice
 from groundswell.smoothing.significance import Claims, polynomial_weights
+from groundswell.smoothing.spline.blocks import Blocks
 from groundswell.smoothing.spline.fitting import Others, SplineFit, fit_spline
-from groundswell.smoothing.terms.base import Term, corrected, slow_columns
+from groundswell.smoothing.terms.base import Term, slow_columns
 from groundswell.smoothing.terms.breaks import Break
-from groundswell.smoothing.terms.regressors import RegressorTerm
+from groundswell.smoothing.terms.cycles import CycleTerm
+from groundswell.smoothing.terms.regressors import REGRESSORS, RegressorTerm
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 from groundswell.support.kernels import Kernel
@@ -31,7 +34,7 @@ class TrendProblem:
 
     x: Floats
     y: Floats
-    terms: tuple[Term, ...]
+    terms: tuple[CycleTerm, ...]
     rows: NDArray[np.intp] | slice
     """Where the values lie among the rows of the terms."""
     model: NamedModel | None
@@ -41,28 +44,28 @@ class TrendProblem:
     floor: float
     """Under which no mean can lie."""
     breaks: tuple[Break, ...] = ()
+    regressors: RegressorTerm | None = None
 
     @cached_property
     def wild(self) -> NDArray[np.intp]:
         return wild_rows(self.y)
 
-    def tame(self, values: Floats) -> Floats:
+    def tame(self, values: NDArray[Any]) -> NDArray[Any]:
         return np.delete(values, self.wild) if len(self.wild) else values
 
-    @property
-    def regressors(self) -> RegressorTerm | None:
-        """They are the first of the terms."""
-        return next((term for term in self.terms if isinstance(term, RegressorTerm)), None)
+    def means(self, blocks: Blocks, column: Floats) -> Floats:
+        return blocks.means(self.tame(column[self.rows]))
+
+    def _columns(self, blocks: Blocks) -> dict[Any, Floats]:
+        """Regressors are solved with the spline however little the blocks see of them."""
+        table = self.regressors.table if self.regressors else ()
+        own = {(REGRESSORS, place): self.means(blocks, column) for place, column in enumerate(table)}
+        taken = len(own) + len(self.breaks)
+        return {**own, **slow_columns(self.terms, blocks, lambda column: self.tame(column[self.rows]), taken)}
 
     def _fit(self, first: SplineFit | None) -> SplineFit:
-        steps = tuple(one.place for one in self.breaks)
-        others = Others(
-            lambda blocks: slow_columns(
-                self.terms, blocks, lambda column: self.tame(column[self.rows]), len(steps)
-            ),
-            steps,
-            self.regressors.known if self.regressors else np.empty((0, 1)),
-        )
+        known = self.regressors.known if self.regressors else np.empty((0, 1))
+        others = Others(self._columns, tuple(one.place for one in self.breaks), known)
         return fit_spline(self.tame(self.x), self.tame(self.y), others, self.model, self.timescale, first)
 
     @cached_property
@@ -82,13 +85,15 @@ class TrendProblem:
     def claims(self) -> Claims:
         return Claims(self.spline, self.walk_odds, self.breaks)
 
-    def given(self, terms: tuple[Term, ...]) -> "TrendProblem":
-        """With these terms taken from the values, in place of the present ones."""
-        y = self.y
-        for sign, own, others in ((1, self.terms, terms), (-1, terms, self.terms)):
-            for term in (term for term in own if term not in others):
-                y = y + sign * term.combined(term.columns())[self.rows]
-        return replace(self, y=y, terms=terms) if y is not self.y else self
+    def total(self, *terms: Term | None) -> Floats | float:
+        """Of these terms, at the observed rows."""
+        return sum((term.combined(term.columns())[self.rows] for term in terms if term), 0.0)
+
+    def with_effects(self, fit: SplineFit) -> "TrendProblem":
+        """With the fit's estimate of the regressors' effects taken from the values."""
+        better = self.regressors and self.regressors.corrected(REGRESSORS, fit.coefficients)
+        y = self.y + self.total(self.regressors) - self.total(better)
+        return replace(self, y=y, regressors=better)
 
     @cached_property
     def long_run_variance(self) -> float:
@@ -139,9 +144,10 @@ class Curve(ABC):
         return ()
 
     @property
-    def terms(self) -> tuple[Term, ...]:
-        """As solved jointly with the curve."""
-        return corrected(self.problem.terms, self.problem.spline.coefficients)
+    def terms(self) -> tuple[CycleTerm, ...]:
+        """The cycles, as solved jointly with the curve."""
+        solved = self.problem.spline.coefficients
+        return tuple(term.corrected(place, solved) for place, term in enumerate(self.problem.terms))
 
     @property
     def choice(self) -> BandwidthChoice | None:
@@ -231,7 +237,7 @@ class SplineCurve(Curve):
         spline = self.problem.spline
         variance = np.abs(spline.covariance(x, derivative, derivative))
         for one in () if derivative else self.breaks:
-            variance += spline.coefficients.get(one.place, 0.0) ** 2 * np.abs(one.doubt(x))
+            variance += spline.coefficients.get(one.place, 0.0) ** 2 * np.abs(one.misplacement(x))
         return np.sqrt(variance)
 
 

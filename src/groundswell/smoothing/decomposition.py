@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from groundswell.data.cycles import Cycle, cycles_of
+from groundswell.data.cycles import cycles_of
 from groundswell.data.observations import Observations
 from groundswell.data.slots import is_working_week
 from groundswell.data.timeline import Timeline
@@ -19,8 +19,9 @@ from groundswell.smoothing.significance import Claims
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.blocks import Blocks
 from groundswell.smoothing.spline.fitting import SplineFit
+from groundswell.smoothing.spline.posterior import log_odds_on
 from groundswell.smoothing.spline.priors import default_prior
-from groundswell.smoothing.terms.base import corrected
+from groundswell.smoothing.terms.base import slow_columns
 from groundswell.smoothing.terms.breaks import Break, find_breaks
 from groundswell.smoothing.terms.cycles import CycleTerm, fit_cycles
 from groundswell.smoothing.terms.drift import fit_drift
@@ -54,77 +55,63 @@ def pose(
     is_complete = observations.count == timeline.length
     rows: Any = slice(None) if is_complete else np.flatnonzero(~np.isnan(observations.values))
     floor = 0.0 if observations.low >= 0 and not regressors else -np.inf
-    given = tuple(map(Break.at, breaks or ()))
-    bare = TrendProblem(
-        timeline.positions[rows], observations.values[rows], (), rows, model, timescale, 0.0, floor, given
-    )
+    x, y, given = timeline.positions[rows], observations.values[rows], tuple(map(Break.at, breaks or ()))
+    bare = TrendProblem(x, y, (), rows, model, timescale, 0.0, floor, given)
     _check_levels(bare)
     cycles = cycles_of(timeline, period, observations.count)
+    tame = bare.tame(np.arange(timeline.length)[rows]) if cycles or regressors else None
 
-    def posed(bare: TrendProblem, explained: Floats | float = 0.0) -> TrendProblem:
-        problem = _with_terms(bare, timeline, cycles, regressors, explained)
+    def posed(steps: tuple[Break, ...], explained: Floats | float = 0.0) -> TrendProblem:
+        problem = replace(bare, breaks=steps)
+        if cycles:
+            problem = _with_cycles(problem, fit_cycles(timeline, cycles, tame, bare.tame(y - explained)))
+        if regressors:
+            blocks, places = Blocks.of(bare.tame(x), tuning.BLOCKS), [one.place for one in steps]
+            term = fit_regressors(regressors, problem.terms, places, blocks, tame, bare.tame(problem.y))
+            problem = replace(problem, regressors=term)
+            problem = problem.with_effects(problem.first)
         # A caller who names the noise or its timescale has ruled a walk out.
         if model or timescale:
             return problem
-        has_cycles = any(isinstance(term, CycleTerm) for term in problem.terms)
-        return replace(
-            problem,
-            walk_odds=walk_odds(timeline, problem.y, is_positive=observations.low > 0, has_cycles=has_cycles),
+        odds = walk_odds(
+            timeline, problem.y, is_positive=observations.low > 0, has_cycles=bool(problem.terms)
         )
+        return replace(problem, walk_odds=odds)
 
-    problem = posed(bare)
-    if problem.regressors:
-        problem = problem.given(corrected(problem.terms, problem.first.coefficients))
-    if breaks is None and (found := _breaks_in(problem)):
-        problem = replace(problem, breaks=found)
-    if problem.breaks or problem.regressors:
+    problem = posed(given)
+    if (steps := _breaks_in(problem) if breaks is None else given) or regressors:
         # A large step or effect hides a cycle, and blurs its first estimate.
-        problem = posed(replace(bare, breaks=problem.breaks), _explained(problem))
-        problem = problem.given(corrected(problem.terms, problem.first.coefficients))
-    return _with_drifts(problem, timeline) if may_drift else problem
+        fit = replace(problem, breaks=steps).first
+        levels = sum(fit.coefficients[step] * (x >= step) for step in fit.steps)
+        problem = posed(steps, levels + problem.total(problem.regressors))
+    for place, cycle in enumerate(problem.terms if may_drift and problem.first.pilot else ()):
+        if (drifting := fit_drift(cycle, tame, bare.tame(problem.y - problem.first.at(x)))) is not cycle:
+            terms = (*problem.terms[:place], drifting, *problem.terms[place + 1 :])
+            problem = replace(
+                problem, terms=terms, y=problem.y + problem.total(cycle) - problem.total(drifting)
+            )
+    return problem
 
 
 def _check_levels(problem: TrendProblem) -> None:
     if not problem.breaks:
         return
     blocks = Blocks.of(problem.tame(problem.x), tuning.BLOCKS)
-    steps = [blocks.means((blocks.x >= one.place) * 1.0) for one in problem.breaks]
-    columns = np.array([*blocks.means_of(blocks.line), *steps])
-    if np.linalg.matrix_rank(columns) < len(columns) or len(columns) >= blocks.filled:
-        raise InputError(
-            "The breaks leave a level with too few values to measure it: give fewer, or ones further from each other and from the ends."
-        )
+    steps = [blocks.step(one.place) for one in problem.breaks]
+    if np.linalg.matrix_rank([*blocks.means_of(blocks.line), *steps][: blocks.filled - 1]) < 2 + len(steps):
+        raise InputError("The breaks leave a level with too few values: move them apart, or from the ends.")
 
 
-def _tame_rows(problem: TrendProblem, timeline: Timeline) -> Any:
-    return problem.tame(np.arange(timeline.length)[problem.rows])
-
-
-def _with_terms(
-    bare: TrendProblem,
-    timeline: Timeline,
-    cycles: Sequence[Cycle],
-    regressors: Mapping[Any, Floats] | None,
-    explained: Floats | float,
-) -> TrendProblem:
-    if not (cycles or regressors):
-        return bare
-    rows = _tame_rows(bare, timeline)
-    found = fit_cycles(timeline, cycles, rows, bare.tame(bare.y - explained)) if cycles else ()
-    problem = bare.given(found)
-    if not regressors:
-        return problem
-    blocks, steps = Blocks.of(bare.tame(bare.x), tuning.BLOCKS), [one.place for one in bare.breaks]
-    return problem.given(
-        (fit_regressors(regressors, found, steps, blocks, rows, bare.tame(problem.y)), *found)
-    )
-
-
-def _explained(problem: TrendProblem) -> Floats | float:
-    """By the steps and the regressors."""
-    sizes, term = problem.first.coefficients, problem.regressors
-    effects = term.combined(term.columns())[problem.rows] if term else 0.0
-    return sum((sizes[step] * (problem.x >= step) for step in problem.first.steps), effects)
+def _with_cycles(bare: TrendProblem, cycles: Sequence[CycleTerm]) -> TrendProblem:
+    """A doubtful cycle is kept if the blocks see its first harmonic, and favour it over curves and noises."""
+    sure = tuple(term for term in cycles if not term.is_doubtful)
+    problem, kept = replace(bare, terms=sure, y=bare.y - bare.total(*sure)), [*sure]
+    for term in cycles:
+        if term.is_doubtful and (pilot := problem.first.pilot) and pilot.components.freedom > 2:
+            seen = [*slow_columns([term], pilot.blocks, lambda column: bare.tame(column[bare.rows])).values()]
+            kept += [term] * bool(seen and log_odds_on(pilot, seen[:2], tuning.CYCLE_SIZE, (1.0, 1.0)) > 0)
+    terms = tuple(term for term in cycles if term in kept)
+    return replace(problem, terms=terms, y=problem.y - bare.total(*kept[len(sure) :]))
 
 
 def _breaks_in(problem: TrendProblem) -> tuple[Break, ...]:
@@ -140,14 +127,6 @@ def _breaks_in(problem: TrendProblem) -> tuple[Break, ...]:
     return (
         *find_breaks(refit, problem.tame(problem.y), prior, Claims(first, problem.walk_odds).walk_evidence),
     )
-
-
-def _with_drifts(problem: TrendProblem, timeline: Timeline) -> TrendProblem:
-    for cycle in [term for term in problem.terms if isinstance(term, CycleTerm)]:
-        residuals = problem.tame(problem.y - problem.first.at(problem.x))
-        if problem.first.pilot and (drift := fit_drift(cycle, _tame_rows(problem, timeline), residuals)):
-            problem = problem.given((*problem.terms, drift))
-    return problem
 
 
 def walk_odds(timeline: Timeline, values: Floats, *, is_positive: bool, has_cycles: bool) -> float:
@@ -171,7 +150,7 @@ def curve_through(problem: TrendProblem, timeline: Timeline, smoothing: Smoothin
         _ = problem.spline
         return SplineCurve(problem, smoothing.kernel)
     if problem.regressors:
-        problem = problem.given(corrected(problem.terms, problem.spline.coefficients))
+        problem = problem.with_effects(problem.spline)
     is_grid = timeline.is_even and len(problem.x) == timeline.length
     own = KernelProblem(problem, Smoother(smoothing.method, smoothing.kernel), timeline.length, is_grid)
     search = smoothing.chooser.select(own) if smoothing.chooser else None

@@ -15,7 +15,7 @@ from groundswell.smoothing.kernel.local import Design, Smoother, edge_weight
 from groundswell.smoothing.kernel.residuals import ResidualCurve
 from groundswell.smoothing.kernel.search import Selection
 from groundswell.smoothing.selection import BandwidthChoice
-from groundswell.smoothing.terms.base import Term
+from groundswell.smoothing.terms.cycles import CycleTerm
 from groundswell.support.arrays import moving_average
 from groundswell.support.compiled import Floats
 from groundswell.support.lazy import cached_property
@@ -138,7 +138,7 @@ class KernelCurve(Curve):
         return -np.inf
 
     @property
-    def terms(self) -> tuple[Term, ...]:
+    def terms(self) -> tuple[CycleTerm, ...]:
         return self.problem.terms
 
     @property

@@ -1,4 +1,4 @@
-"""What the posterior lets one claim: whether the series wanders or bends, and any weighted sum of its trend."""
+"""What the posterior lets one claim: whether the series wanders or bends, and weighted sums of its trend."""
 
 import math
 from dataclasses import dataclass
@@ -38,6 +38,10 @@ class StudentMixture(NamedTuple):
         return float(self.weights @ stdtr(self.freedom, side * (value - self.centres) / self.scales))
 
     @property
+    def statistic(self) -> float:
+        return (self.mean / self.std) ** 2 if self.std else 0.0
+
+    @property
     def pvalue(self) -> float:
         """Twice the smaller tail at zero."""
         if not self.scales.all():
@@ -58,6 +62,15 @@ class StudentMixture(NamedTuple):
             for side in (1, -1)
         )
         return low, high
+
+
+def qvalues(pvalues: Floats) -> Floats:
+    """Benjamini and Hochberg's, among the p-values that are not NaN."""
+    from scipy.stats import false_discovery_control
+
+    found, is_tested = np.array(pvalues, np.float64), ~np.isnan(pvalues)
+    found[is_tested] = false_discovery_control(found[is_tested])
+    return found
 
 
 def polynomial_weights(x: Floats, degree: int) -> Floats:
@@ -108,65 +121,55 @@ class Claims:
     def _walk_share(self) -> float:
         return self.walk_probability * self.wanders
 
+    def _mixture(self, parts: list[tuple[Any, ...]], first: float, extra: float = 0.0) -> StudentMixture:
+        """From shares, centres and variances in the standard unit, of what is added to a first estimate."""
+        shares, centres, variances = map(np.hstack, zip(*parts or [(1.0, 0.0, 0.0)], strict=True))
+        scales = np.sqrt(self.fit.unit**2 * variances + extra)
+        return StudentMixture(
+            shares / shares.sum(), first + self.fit.unit * centres, scales, self.fit.freedom
+        )
+
     def weighted_sum(self, x: Floats, weights: Floats, *, may_wander: bool = True) -> StudentMixture:
         """The posterior of Σ weights × the trend at the ascending x."""
-        fit, run = self.fit, x - self.fit.blocks.x.mean()
-        of_line = np.array([weights.sum(), weights @ run])
+        fit, walk_share = self.fit, self._walk_share * may_wander
+        of_line = np.array([weights.sum(), weights @ (x - fit.blocks.x.mean())])
         # Weights that cancel leave a rounding, which a large level would multiply.
-        of_line *= np.abs(of_line) > 1e-13 * np.abs(weights).sum()
-        line = float(of_line @ [fit.centre, fit.slope])
-        if not (fit.branches and fit.pilot):
-            return StudentMixture(np.ones(1), np.array([line]), np.zeros(1), fit.freedom)
-        later = np.append(np.cumsum(weights[::-1])[::-1], 0.0) if fit.steps else weights
-        of_columns = np.append(of_line, later[np.searchsorted(x, fit.steps)])
-        tilt, walk_share = fit.blocks.moments(x, weights) @ POWERS, self._walk_share * may_wander
-        parts = []
+        level, slope = of_line = of_line * (np.abs(of_line) > 1e-13 * np.abs(weights).sum())
+        later = level - np.append(0.0, np.cumsum(weights))
+        of_columns = [
+            *of_line,
+            *later[np.searchsorted(x, fit.steps)],
+            *np.zeros(len(fit.keys) - len(fit.steps)),
+        ]
+        tilt, parts, misdating = fit.blocks.moments(x, weights) @ POWERS, [], 0.0
         for share, own, offset, offset_variance in fit.branches:
-            padded = np.pad(of_columns, (0, len(fit.keys) - len(fit.steps)))
-            centres, variances = own.components.linear_function(tilt, padded)
+            centres, variances = own.components.linear_function(tilt, np.array(of_columns))
             shares = (1 - walk_share) * share * own.weights
-            parts.append(
-                (shares, centres + offset * of_line[0], variances + offset_variance * of_line[0] ** 2)
-            )
+            parts.append((shares, centres + offset * level, variances + offset_variance * level**2))
         if walk_share and self._walks:
-            # The sum is then one of the walk's steps, whose variance over the span is that of its drift.
-            walks, later = self._walks[0].regression, np.cumsum(weights)[:-1]
-            centre = np.average(
-                np.concatenate([part[1] for part in parts]),
-                weights=np.concatenate([part[0] for part in parts]) + 1e-300,
+            # Of a walk, the line is its drift. What the sum adds to that is a sum of the walk's steps.
+            (walks, evidence), grid = self._walks, fit.blocks.x
+            overall, span = polynomial_weights(grid, 1), np.diff(grid)
+            beyond = later[np.searchsorted(x, grid[1:])] + slope * np.cumsum(overall)[:-1]
+            bend = (weights @ fit.at(x) - slope * overall @ fit.at(grid)) / fit.unit
+            drifts = walks.regression
+            variances = drifts.covariance[1, 1] * drifts.variance * (slope**2 + beyond**2 @ span)
+            parts.append(
+                (walk_share * normalised(evidence), slope * drifts.coefficients[1] + bend, variances)
             )
-            spreads = walks.covariance[1, 1] * walks.variance * (later**2 @ np.diff(x))
-            parts.append((walk_share * normalised(self._walks[1]), np.full(len(spreads), centre), spreads))
-        shares, centres, variances = map(np.concatenate, zip(*parts, strict=True))
         for one in self.breaks:
-            moved = np.append(0.0, np.cumsum(weights))[np.searchsorted(x, [*one.places, one.place])]
-            variances += (fit.coefficients[one.place] / fit.unit) ** 2 * (
-                one.chances @ (moved[:-1] - moved[-1]) ** 2
-            )
-        return StudentMixture(
-            shares / shares.sum(), line + fit.unit * centres, fit.unit * np.sqrt(variances), fit.freedom
-        )
+            moved = later[np.searchsorted(x, one.places)] - later[np.searchsorted(x, one.place)]
+            misdating += fit.coefficients.get(one.place, 0.0) ** 2 * (one.chances @ moved**2)
+        return self._mixture(parts, level * fit.centre + slope * fit.slope, misdating)
 
     def coefficient(self, key: Any, first: float = 0.0) -> StudentMixture:
         """The posterior of a step's size, or of a column's coefficient given its first estimate."""
-        fit = self.fit
-        if key not in fit.keys:
-            return StudentMixture(np.ones(1), np.array([first]), np.zeros(1), fit.freedom)
-        column = 2 + fit.keys.index(key)
-        fits = [(share * own.weights, own.components.regression) for share, own, *_ in fit.branches]
-        if self._walk_share and self._walks and fit.pilot and fit.pilot.blocks is fit.blocks:
-            fits = [((1 - self._walk_share) * shares, own) for shares, own in fits]
-            fits.append((self._walk_share * normalised(self._walks[1]), self._walks[0].regression))
-        parts = [
-            (shares, own.coefficients[column], own.covariance[column, column] * own.variance)
-            for shares, own in fits
-        ]
-        shares, centres, variances = map(np.concatenate, zip(*parts, strict=True))
-        return StudentMixture(shares, first + fit.unit * centres, fit.unit * np.sqrt(variances), fit.freedom)
-
-    def step_pvalue(self, one: Break) -> float:
-        """A step that was searched for is no surer than the search."""
-        return max(self.coefficient(one.place).pvalue, 1 - one.probability)
+        parts = []
+        for share, own, *_ in self.fit.branches if key in self.fit.keys else ():
+            fit, column = own.components.regression, 2 + self.fit.keys.index(key)
+            variances = fit.covariance[column, column] * fit.variance
+            parts.append((share * own.weights, fit.coefficients[column], variances))
+        return self._mixture(parts, first)
 
     @cached_property
     def slope(self) -> StudentMixture:
@@ -198,11 +201,11 @@ class Claims:
             statistic += share * posterior.noise_weights @ np.maximum(ratios, 0)
             roots = np.sign(ratios) * np.sqrt(np.abs(ratios))
             pvalue += share * posterior.noise_weights @ stdtr(self.fit.freedom, -roots)
-        # A step is a bend too, and each is one more chance to find one.
+        # A step is one more chance to find a bend, and no surer than the search that found it.
         tests = [(statistic, pvalue)]
         for one in self.breaks:
             size = self.coefficient(one.place)
-            tests.append(((size.mean / size.std) ** 2 if size.std else 0.0, self.step_pvalue(one)))
+            tests.append((size.statistic, max(size.pvalue, one.doubted)))
         statistic, pvalue = min(tests, key=lambda test: test[1])
         return float(statistic), min(float(pvalue) * len(tests), 1.0)
 
@@ -212,7 +215,7 @@ class Claims:
         fit = self.fit
         if not fit.branches:
             return (math.inf, 0.0) if fit.slope else (0.0, 1.0)
-        tilted = (self.slope.mean / self.slope.std) ** 2, self.slope.pvalue
+        tilted = self.slope.statistic, self.slope.pvalue
         return min(tilted, (self._bend[0], 2 * self._bend[1]), key=lambda test: test[1])
 
     @property

@@ -55,6 +55,38 @@ def draw_slope(ax: Any, time: Any, band: Sequence[Floats], unit: str) -> Any:
     return ax
 
 
+def draw_map(ax: Any, slope: Any, is_clear: Any) -> Any:
+    """`slope` is a DataArray. Without two dimensions, its cells are drawn in order of slope."""
+    ax, values, label = prepare(ax), slope.values, literal(slope.attrs["units"])
+    if slope.ndim != 2:
+        order = np.argsort(values, axis=None)[outline(np.ravel(values))]
+        ax.scatter(
+            np.linspace(0, 100, len(order)),
+            np.ravel(values)[order],
+            6,
+            np.where(np.ravel(is_clear)[order], INK, DATA),
+        )
+        ax.set(xlabel="cells, in order of slope (%)", ylabel=label)
+        return ax
+    if str(slope.dims[0]).lower().startswith(("lon", "x")):
+        slope, values, is_clear = slope.T, values.T, is_clear.T
+    y, x = (
+        own
+        if own.dtype.kind in "fiu" and (own.is_monotonic_increasing or own.is_monotonic_decreasing)
+        else np.arange(len(own))
+        for own in map(slope.get_index, slope.dims)
+    )
+    limit = np.quantile(np.abs(np.nan_to_num(values)), 0.99) or 1.0
+    mesh = ax.pcolormesh(x, y, values, cmap="RdBu_r", vmin=-limit, vmax=limit, rasterized=True)
+    ax.pcolormesh(
+        x, y, np.where(is_clear | np.isnan(values), np.nan, 0), cmap="Greys", alpha=0.65, rasterized=True
+    )
+    ax.figure.colorbar(mesh, ax=ax, label=label, extend="both")
+    ax.set(xlabel=literal(slope.dims[1]), ylabel=literal(slope.dims[0]), facecolor=DATA)
+    ax.grid(False)
+    return ax
+
+
 def draw_selection(ax: Any, bandwidths: Floats, scores: Floats, chosen: float, criterion: str) -> Any:
     ax = prepare(ax)
     ax.semilogx(bandwidths, scores, color=INK, linewidth=1.4)

@@ -100,6 +100,10 @@ class Blocks:
         """The block means of a curve at the series' own times."""
         return (pieces * self.mean_powers).sum(axis=-1)
 
+    def step(self, place: float) -> Floats:
+        """The block means of a unit step."""
+        return self.means((self.x >= place).astype(np.float64))
+
     def moments(self, x: Floats, weights: Floats) -> Floats:
         """What multiplies each block's cubic in a weighted sum of a curve at these ascending points."""
         own = replace(self, x=x)

@@ -164,7 +164,7 @@ def fit_spline(
     known = others.known * np.append(np.full(others.known.shape[1] - 1, unit), 1.0)
     pilot = first.pilot if first else None
     while True:
-        columns = {step: blocks.means((x >= step) * 1.0) for step in others.steps} | others.columns(blocks)
+        columns = {step: blocks.step(step) for step in others.steps} | others.columns(blocks)
         series = _Series(
             blocks,
             departures,

@@ -45,6 +45,10 @@ class Gaussians:
         """Behind the scale of the noise."""
         return int(np.count_nonzero(self.design[:, -1])) - (self.data.shape[1] - 1)
 
+    @property
+    def is_line(self) -> NDArray[np.bool_]:
+        return self.models[kalman.SPLINE_SHOCK] == 0
+
     def take(self, chosen: NDArray[np.intp]) -> "Gaussians":
         flexibility = self.flexibility.take(chosen, axis=1) if len(self.flexibility) else _NOTHING
         return replace(self, models=self.models.take(chosen, axis=1), flexibility=flexibility)

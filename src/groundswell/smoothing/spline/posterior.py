@@ -1,5 +1,6 @@
 """The posterior over trend and noise, given one series of block means."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -122,6 +123,24 @@ def posterior_of(blocks: Blocks, series: Gaussians, prior: Prior, steps: tuple[f
     total = float(np.logaddexp.reduce(joint))
     by_noise = np.bincount(noises, weights).astype(np.float64)
     return Posterior(blocks, prior, likelihoods, total, by_noise, components, shares / shares.sum(), steps)
+
+
+def log_cauchy(size: Floats, variance: Floats, scale: float, freedom: int) -> Floats:
+    """Takes the evidence with one more column, from a flat prior to Cauchy's. `freedom` is without it."""
+    constant = math.lgamma((freedom - 1) / 2) - math.lgamma(freedom / 2) - math.log(math.pi) / 2
+    return constant + np.log(np.sqrt(scale**2 + variance) / (scale**2 + variance + size**2))
+
+
+def log_odds_on(before: Posterior, columns: list[Floats], scale: float, odds: tuple[float, float]) -> float:
+    """On more columns, given their block means, and their prior `odds` beside a line and beside a curve."""
+    own, places = before.components, [2] * len(columns)
+    data = np.insert(own.data, places, np.transpose(columns), axis=1)
+    known = np.insert(own.known, places, 0.0, axis=1) if len(own.known) else own.known
+    after = posterior_of(before.blocks, replace(own, data=data, known=known), before.prior)
+    fit, logs = after.components.regression, np.log(np.where(after.components.is_line, *odds) * after.weights)
+    for place, size in enumerate(fit.coefficients[2 : 2 + len(columns)], 2):
+        logs += log_cauchy(size, fit.covariance[place, place] * fit.variance, scale, own.freedom + 2 - place)
+    return after.evidence - before.evidence + float(np.logaddexp.reduce(logs))
 
 
 def _varying(even: Gaussians, prior: Prior, joint: Floats) -> tuple[NDArray[np.intp], Gaussians, Floats]:

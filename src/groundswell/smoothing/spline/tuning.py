@@ -53,8 +53,9 @@ STIFFNESS_VARIANCE = 4.0
 
 # The prior on steps.
 
-# The odds on one more step. Most series have none, and a false one does more harm than a missed one.
-STEP_ODDS = 0.2
+# The odds on one more step, beside a line and beside a curve. Steps and bends are rival accounts of a change,
+# and a series seldom needs both.
+STEP_ODDS = (0.3, 0.03)
 # The scale of Cauchy's law for its size, in the series' spread about its line. A clean step is four of those.
 STEP_SIZE = 2.0
 # A level lasts so many blocks. A shorter one is a burst of the noise.
@@ -62,8 +63,10 @@ SHORTEST_LEVEL = 4
 # Bounds the search.
 MOST_STEPS = 8
 
-# The prior on a cycle's drift.
+# The prior on cycles.
 
+# As for a step, the scale of a doubtful cycle's cosine and sine. It has even odds.
+CYCLE_SIZE = 0.5
 # The odds that a wave drifts. A cycle has five, and most cycles hold still.
 DRIFT_ODDS = 0.05
 # Its variance over the record, in squared standard errors of the wave's constant size: each is as likely.

@@ -7,7 +7,7 @@ One that averages out within a block cannot move the trend, and keeps its first 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -25,8 +25,6 @@ INDEPENDENT = 1e-3
 class Term(ABC):
     name: str
     coefficients: Floats
-    is_always_solved: ClassVar[bool] = False
-    """Whether its columns are solved with the spline however little the blocks see of them."""
 
     @abstractmethod
     def columns(self, times: Any = None) -> Iterator[Floats]:
@@ -39,16 +37,24 @@ class Term(ABC):
     def combined(self, columns: Iterator[Floats]) -> Floats:
         return np.asarray(sum(map(np.multiply, self.coefficients, columns)))
 
+    def corrected(self, key: Any, corrections: Mapping[Any, float]) -> Self:
+        """With what the joint solution adds to the coefficients, under the term's key and their places."""
+        own = [corrections.get((key, place), 0.0) for place in range(len(self.coefficients))]
+        return replace(self, coefficients=self.coefficients + own) if any(own) else self
+
 
 def slow_columns(
-    terms: Sequence[Term], blocks: Blocks, observed: Callable[[Floats], Floats], steps: int = 0
+    terms: Sequence[Term], blocks: Blocks, observed: Callable[[Floats], Floats], taken: int = 0
 ) -> dict[tuple[int, int], Floats]:
-    """The block means of the columns that the blocks can see, by the place of the term and of the column."""
-    found: dict[tuple[int, int], Floats] = {}
+    """The block means of the columns that the blocks can see, by the place of the term and of the column.
+
+    They are no more than the blocks can bear, once other columns have `taken` their share.
+    """
+    found = {}
     for place, term in enumerate(terms):
         for position, column in enumerate(map(observed, term.columns())):
             means = blocks.means(column)
-            if not term.is_always_solved and means**2 @ blocks.sizes < _SEEN * (column @ column):
+            if means**2 @ blocks.sizes < _SEEN * (column @ column):
                 break
             found[place, position] = means
     if not found:
@@ -57,19 +63,8 @@ def slow_columns(
     gram = table @ table.T
     # Rounding alone is left of a column that is zero at every time, so each is judged against the largest.
     least = INDEPENDENT * np.append(gram.diagonal()[:2], np.full(len(found), gram.diagonal()[2:].max()))
-    kept = independent_columns(gram, least)[2 : blocks.filled - 1 - steps]
-    return {
-        key: means
-        for column, (key, means) in enumerate(found.items(), 2)
-        if column in kept or terms[key[0]].is_always_solved
-    }
-
-
-def corrected(terms: Sequence[Term], corrections: Mapping[Any, float]) -> tuple[Term, ...]:
-    coefficients = [term.coefficients.copy() for term in terms]
-    for place, own in enumerate(coefficients):
-        own += [corrections.get((place, position), 0.0) for position in range(len(own))]
-    return tuple(replace(term, coefficients=own) for term, own in zip(terms, coefficients, strict=True))
+    kept = independent_columns(gram, least)[2 : blocks.filled - 1 - taken]
+    return dict([*found.items()][column - 2] for column in kept)
 
 
 def independent_columns(gram: Floats, least: Floats) -> list[int]:

@@ -4,9 +4,7 @@ A step is a shock to the spline's first state, so one pass of the smoother score
 (de Jong and Penzer 1998). The values themselves then date it within the blocks beside that edge.
 """
 
-import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +12,13 @@ import numpy as np
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.fitting import SplineFit
 from groundswell.smoothing.spline.gaussians import Gaussians
-from groundswell.smoothing.spline.posterior import Posterior, normalised, posterior_of
+from groundswell.smoothing.spline.posterior import (
+    Posterior,
+    log_cauchy,
+    log_odds_on,
+    normalised,
+    posterior_of,
+)
 from groundswell.smoothing.spline.priors import Prior
 from groundswell.smoothing.terms.whitening import TINY, autoregression, whitened
 from groundswell.support.compiled import Floats
@@ -27,8 +31,8 @@ class Break(NamedTuple):
     places: Floats
     """The ascending positions from which the level may be the new one."""
     chances: Floats
-    probability: float = 1.0
-    """That there is a step at all."""
+    doubted: float = 0.0
+    """The probability that there is no such step."""
 
     @classmethod
     def at(cls, position: float) -> "Break":
@@ -44,7 +48,7 @@ class Break(NamedTuple):
         )
         return min(low, self.place), max(high, self.place)
 
-    def doubt(self, x: Floats) -> Floats:
+    def misplacement(self, x: Floats) -> Floats:
         """The chance that the step has come by x, less 1 where it is taken to have."""
         return np.append(0.0, np.cumsum(self.chances))[np.searchsorted(self.places, x, "right")] - (
             x >= self.place
@@ -56,70 +60,51 @@ Refit = Callable[[list[Break]], SplineFit]
 
 def find_breaks(refit: Refit, y: Floats, prior: Prior, walk_evidence: float) -> list[Break]:
     """Steps are added while a quick scan favours one more. The whole prior then says how many to keep."""
-    from scipy.special import expit
-
     found: list[Break] = []
-    totals, fit = [0.0], refit([])
-    while fit.pilot and len(found) < tuning.MOST_STEPS:
-        edges = _scan(fit.pilot)
+    gains, steady = [0.0], 0.0
+    while len(found) < tuning.MOST_STEPS and (pilot := refit(found).pilot):
+        edges, blocks = _scan(pilot), pilot.blocks
         if np.logaddexp.reduce(edges) < 0:
             break
-        before = posterior_of(fit.blocks, fit.pilot.components, prior)
-        if not found:
-            totals = [before.evidence]
+        before = posterior_of(blocks, pilot.components, prior)
+        # A walk's large moves are no steps.
+        steady = steady if found else np.logaddexp(0, walk_evidence - before.evidence)
         found.append(_dated(refit, found, y, edges))
-        gain = _gain(before, found[-1].place) - math.log(np.isfinite(edges).sum() * normalised(edges).max())
-        totals.append(totals[-1] + gain)
-        fit = refit(found)
-    # A walk's large moves are no steps.
-    totals[0] = np.logaddexp(totals[0], walk_evidence) if found else 0.0
-    found = found[: np.argmax(totals)]
-    for place in range(len(found) - 1):
+        odds = log_odds_on(before, [blocks.step(found[-1].place)], tuning.STEP_SIZE, tuning.STEP_ODDS)
+        # The odds at one date, times its prior chance over its posterior one, are those at any (Chib 1995).
+        gains.append(odds - np.log(blocks.sizes[np.isfinite(edges)].sum() * found[-1].chances.max()))
+    chances = normalised(np.append(steady, np.cumsum(gains)[1:]))
+    found = found[: chances.argmax()]
+    for place in range(len(found)):
         rest = found[:place] + found[place + 1 :]
-        if pilot := refit(rest).pilot:
+        if rest and (pilot := refit(rest).pilot):
             found[place] = _dated(refit, rest, y, _scan(pilot))
-    odds = [totals[len(found)] - np.logaddexp.reduce(totals[: place + 1]) for place in range(len(found))]
-    found = [one._replace(probability=float(expit(own))) for one, own in zip(found, odds, strict=True)]
+        found[place] = found[place]._replace(doubted=float(chances[: place + 1].sum()))
     return sorted(found, key=lambda one: one.place)
 
 
-def _log_odds(size: Floats, variance: Floats, freedom: int) -> Floats:
-    """From the evidence under a flat prior on a step's size, to the odds on it. `freedom` is without it."""
-    constant = math.lgamma((freedom - 1) / 2) - math.lgamma(freedom / 2) - math.log(math.pi) / 2
-    square = tuning.STEP_SIZE**2 + variance
-    return np.log(tuning.STEP_ODDS * np.sqrt(square) / (square + size**2)) + constant
-
-
 def _scan(pilot: Posterior) -> Floats:
-    """The log of the odds on a step after each block, against none, for even stiffnesses."""
-    sizes, least = pilot.blocks.sizes, tuning.SHORTEST_LEVEL
-    passed = np.cumsum(sizes > 0)
-    taken = [0, passed[-1], *(passed[-1] - pilot.lifts[..., 0] @ (sizes > 0))]
-    is_open = (sizes > 0) & (np.abs(np.subtract.outer(passed, taken)).min(axis=1) >= least)
-    edges, own = np.full(len(sizes), -np.inf), pilot.components
-    if not is_open.any() or own.freedom < 2 * least:
+    """The log of the odds on a step after each block. Each noise has its line, and its best curve."""
+    is_filled, own, count = pilot.blocks.sizes > 0, pilot.components, len(pilot.noise_weights)
+    passed = np.cumsum(is_filled)
+    taken = [0, passed[-1], *(passed[-1] - pilot.lifts[..., 0] @ is_filled)]
+    is_open = is_filled & (np.abs(np.subtract.outer(passed, taken)).min(axis=1) >= tuning.SHORTEST_LEVEL)
+    edges = np.full(len(passed), -np.inf)
+    if not is_open.any() or own.freedom < 2 * tuning.SHORTEST_LEVEL:
         return edges
-    score, information, fit = Gaussians(own.design, own.data, pilot.prior.models, known=own.known).scores(0)
-    score, information, squares = score[is_open], information[is_open] + TINY**0.5, fit.variance * own.freedom
-    left = np.maximum(1 - score**2 / (information * squares), TINY**0.5)
-    gains = -0.5 * (np.log(information / squares) + (own.freedom - 1) * np.log(left))
-    gains += _log_odds(score / information, fit.variance / information, own.freedom)
-    joint = gains + (fit.evidence + pilot.prior.log_shares - pilot.evidence)
-    top = joint.max()
-    edges[is_open] = top + np.log(np.exp(joint - top).sum(axis=1) / is_open.sum() + 1e-300)
+    lines, *curves = (pilot.likelihoods + pilot.prior.log_shares - pilot.evidence).reshape(-1, count)
+    pairs = np.append(np.arange(count), np.arange(count) + count * (1 + np.argmax(curves, axis=0)))
+    score, information, fit = Gaussians(
+        own.design, own.data, pilot.prior.models[:, pairs], known=own.known
+    ).scores(0)
+    variance = fit.variance / (information[is_open] + TINY**0.5)
+    size = score[is_open] * variance / fit.variance
+    left = np.maximum(1 - size**2 / (variance * own.freedom), TINY**0.5)
+    joint = 0.5 * (np.log(variance * own.freedom) - (own.freedom - 1) * np.log(left))
+    joint += log_cauchy(size, variance, tuning.STEP_SIZE, own.freedom)
+    joint += np.append(lines, np.logaddexp.reduce(curves)) + np.log(tuning.STEP_ODDS).repeat(count)
+    edges[is_open] = joint.max() + np.log(np.exp(joint - joint.max()).sum(axis=1) / is_open.sum() + TINY**2)
     return edges
-
-
-def _gain(before: Posterior, place: float) -> float:
-    """The log of the odds on a step there, under the whole prior."""
-    blocks, own = before.blocks, before.components
-    data = np.insert(own.data, 2, blocks.means((blocks.x >= place) * 1.0), axis=1)
-    after = posterior_of(
-        blocks, replace(own, data=data, known=np.insert(own.known, 2, 0.0, axis=1)), before.prior
-    )
-    fit = after.components.regression
-    odds = _log_odds(fit.coefficients[2], fit.covariance[2, 2] * fit.variance, own.freedom) @ after.weights
-    return after.evidence - before.evidence + float(odds)
 
 
 def _dated(refit: Refit, others: list[Break], y: Floats, edges: Floats) -> Break:

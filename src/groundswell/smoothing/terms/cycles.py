@@ -1,8 +1,8 @@
 """Cycles of known length: which of them the series shows, and their shape as a sum of harmonics.
 
 Harmonics are fitted beside a polynomial, under autoregressive errors that stand for the noise and
-for the rest of the trend. A cycle that was not asked for must pass two tests: it stands out from
-those errors, and it repeats from one turn to the next.
+for the rest of the trend. A cycle that was not asked for is sure if it passes two tests: it stands out from
+those errors, and it repeats from one turn to the next. One that only seems to repeat is doubtful.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ from groundswell.smoothing.terms.base import Term, independent_columns
 from groundswell.smoothing.terms.whitening import TINY, autoregression, whitened
 from groundswell.support.compiled import Floats
 
-_FALSE_ALARM, _FALSE_REPEAT = 1e-4, 0.02
+_FALSE_ALARM, _FALSE_REPEAT, _SEEMS_TO_REPEAT = 1e-4, 0.02, 0.1
 # What a harmonic's sine or cosine must add to the chi-squared statistic to be worth keeping.
 _PRICE = 2.5
 _MOST_DEGREE = 8
@@ -52,6 +52,8 @@ class CycleTerm(Term):
     cycle: Cycle
     centres: Floats
     """Each column's mean over the phases that occur, however often each does."""
+    is_doubtful: bool
+    """Whether it is for the trend's own posterior to say that the cycle is there."""
 
     def columns_at(self, turns: Floats) -> Iterator[Floats]:
         return map(np.subtract, _harmonics(turns, len(self.centres) // 2), self.centres)
@@ -66,7 +68,7 @@ class CycleTerm(Term):
         return self.columns_at(np.array([next_turn(self.timeline, self.cycle)]))
 
     def variance(self, rows: Any, residuals: Floats, solved: Floats) -> Floats:
-        """At every row, from the scatter between runs of turns. No coefficient's is under that in `solved`."""
+        """At every row, from the scatter between runs of turns. No coefficient's is under `solved`."""
         turns = self.turns()
         starts, size = runs_of(turns[rows]), len(self.centres)
         gram, sums = np.zeros((size, size)), []
@@ -129,7 +131,7 @@ def fit_cycles(timeline: Timeline, cycles: Sequence[Cycle], rows: Any, y: Floats
     sample = np.arange(len(y))[None]
     if len(y) > _STRETCHES * _STRETCH:
         sample = np.linspace(0, len(y) - _STRETCH, _STRETCHES).astype(np.intp)[:, None] + np.arange(_STRETCH)
-    taps, harmonics = _choose(regression, sample)
+    taps, harmonics, doubts = _choose(regression, sample)
     if not any(harmonics):
         return ()
     chosen = [
@@ -138,7 +140,14 @@ def fit_cycles(timeline: Timeline, cycles: Sequence[Cycle], rows: Any, y: Floats
     regression = regression._replace(candidates=chosen)
     coefficients = unit * _coefficients(regression, taps)
     return tuple(
-        CycleTerm(cycle.name, coefficients[regression.owners == place], timeline, cycle, _centres(trial))
+        CycleTerm(
+            cycle.name,
+            coefficients[regression.owners == place],
+            timeline,
+            cycle,
+            _centres(trial),
+            doubts[place],
+        )
         for place, (cycle, trial) in enumerate(zip(cycles, chosen, strict=True))
         if trial.harmonics
     )
@@ -160,8 +169,8 @@ def _solved(gram: Floats, kept: list[int]) -> Floats:
     return coefficients
 
 
-def _choose(regression: _Regression, rows: NDArray[np.intp]) -> tuple[Floats, list[int]]:
-    """The filter that whitens the errors, and how many harmonics each cycle has."""
+def _choose(regression: _Regression, rows: NDArray[np.intp]) -> tuple[Floats, list[int], list[bool]]:
+    """The filter that whitens the errors, how many harmonics each cycle has, and whether it is doubtful."""
     table = regression.columns(rows)
     gram = _gram(table)
     kept = _usable(gram)
@@ -175,33 +184,38 @@ def _choose(regression: _Regression, rows: NDArray[np.intp]) -> tuple[Floats, li
     errors = white[-1] - _solved(gram, kept) @ white[:-1]
     freedom = len(errors) - len(kept) - lags
     variance = errors @ errors / max(freedom, 1) + TINY
-    owners, harmonics = regression.owners, []
+    owners, harmonics, doubts = regression.owners, [], []
     for cycle, candidate in enumerate(regression.candidates):
         own = np.flatnonzero(owners[kept] == cycle)
         gains = np.cumsum(np.square(effects[own]) / variance - _PRICE)
         own = own[: gains.argmax() + 1 + (gains.argmax() == 0)] if len(own) else own
         turns = candidate.turns[rows[:, lags:]].ravel()
-        is_shown = len(own) > 0 and (
-            candidate.is_required
-            or _is_real(effects[own], variance, freedom, (rotation[own] @ white[kept]) * errors, turns)
-        )
+        alarm, repeat = (0.0, 0.0) if len(own) else (1.0, 1.0)
+        if len(own) and not candidate.is_required:
+            terms = (rotation[own] @ white[kept]) * errors
+            alarm, repeat = _pvalues(effects[own], variance, freedom, terms, turns)
+        is_shown = repeat < _SEEMS_TO_REPEAT
+        doubts.append(alarm >= _FALSE_ALARM or repeat >= _FALSE_REPEAT)
         harmonics.append((kept[own[-1]] - int(np.argmax(owners == cycle))) // 2 + 1 if is_shown else 0)
-    return taps, harmonics
+    return taps, harmonics, doubts
 
 
-def _is_real(effects: Floats, variance: float, freedom: int, terms: Floats, turns: Floats) -> bool:
-    """Whether effects are large beside the errors' variance, and beside their own scatter between turns."""
+def _pvalues(
+    effects: Floats, variance: float, freedom: int, terms: Floats, turns: Floats
+) -> tuple[float, float]:
+    """For effects so large beside the errors' variance, and beside their own scatter between turns."""
     from scipy.special import fdtrc
 
     starts = runs_of(turns)
     sizes = np.diff(starts, append=len(turns))
     count = len(turns) ** 2 / (sizes @ sizes)
     if count < _LEAST_GROUPS or freedom < 1:
-        return False
+        return 1.0, 1.0
     size, power = len(effects), np.mean(np.square(effects))
     scatter = np.square(np.add.reduceat(terms, starts, axis=1)).sum() / size * count / (count - 1) + TINY
-    stands_out = fdtrc(size, freedom, power / max(variance, scatter)) < _FALSE_ALARM
-    return bool(stands_out and fdtrc(size, size * (count - 1), power / scatter) < _FALSE_REPEAT)
+    return fdtrc(size, freedom, power / max(variance, scatter)), fdtrc(
+        size, size * (count - 1), power / scatter
+    )
 
 
 def _coefficients(regression: _Regression, taps: Floats) -> Floats:

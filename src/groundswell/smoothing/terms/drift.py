@@ -1,4 +1,4 @@
-"""A cycle whose size and shape drift, and the error of a cycle.
+"""A cycle whose size and shape drift.
 
 The residuals of each run of whole turns give one estimate of each of a few waves. Along the runs, those
 estimates are a constant, a line plus a random walk of unknown strength, and white noise of unknown size.
@@ -12,10 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from groundswell.data.cycles import next_turn
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.posterior import normalised
-from groundswell.smoothing.terms.base import Term
 from groundswell.smoothing.terms.cycles import CycleTerm, runs_of
 from groundswell.smoothing.terms.whitening import TINY
 from groundswell.support.compiled import Floats
@@ -28,44 +26,47 @@ def _waves(cycle: CycleTerm, turns: Floats) -> Iterator[Floats]:
 
 
 @dataclass(frozen=True, eq=False)
-class DriftTerm(Term):
-    """One column: what the drift adds to the cycle. Past either end, the cycle keeps its shape there."""
+class DriftingCycle(CycleTerm):
+    """What the drift adds is one more column. Past either end, the cycle keeps its shape there."""
 
-    cycle: CycleTerm
+    still: CycleTerm
     knots: Floats
     """In turns."""
-    means: Floats
-    variances: Floats
-    """A row for each wave, as in `means`, and a column for each knot."""
+    moments: Floats
+    """For each wave, the mean and the variance of its drift at each knot."""
 
-    def _sum(self, turns: Floats, table: Floats, power: int = 1) -> Floats:
-        pairs = zip(table, _waves(self.cycle, turns), strict=True)
-        return np.asarray(sum(np.interp(turns, self.knots, row) * wave**power for row, wave in pairs))
+    def _sum(self, turns: Floats, moment: int) -> Floats:
+        pairs = zip(self.moments[:, moment], _waves(self.still, turns), strict=True)
+        return np.asarray(
+            sum(np.interp(turns, self.knots, row) * wave ** (1 + moment) for row, wave in pairs)
+        )
 
-    def columns(self, times: Any = None) -> Iterator[Floats]:
-        yield self._sum(self.cycle.turns(times), self.means)
+    def columns_at(self, turns: Floats) -> Iterator[Floats]:
+        harmonics = self.still.columns_at(turns)
+        yield from islice(harmonics, 2)
+        yield self._sum(turns, 0)
+        yield from harmonics
 
-    def next_columns(self) -> Iterator[Floats]:
-        yield self._sum(np.array([next_turn(self.cycle.timeline, self.cycle.cycle)]), self.means)
-
-    def variance(self) -> Floats:
-        return self._sum(self.cycle.turns(), self.variances, 2)
+    def variance(self, rows: Any, residuals: Floats, solved: Floats) -> Floats:
+        return self.still.variance(rows, residuals, np.delete(solved, 2)) + self._sum(self.turns(), 1)
 
 
-def fit_drift(cycle: CycleTerm, rows: Any, residuals: Floats) -> DriftTerm | None:
-    """Of those waves that are likelier to drift than not."""
+def fit_drift(cycle: CycleTerm, rows: Any, residuals: Floats) -> CycleTerm:
+    """The cycle, with the drift of those waves that are likelier to have one than not."""
     turns = cycle.turns()[rows]
     starts = runs_of(turns)
     if len(starts) < tuning.FEWEST_RUNS:
-        return None
+        return cycle
     middles = np.add.reduceat(turns, starts) / np.diff(starts, append=len(turns))
     knots, found = np.concatenate(([turns[0]], middles, [turns[-1]])), []
     for wave in _waves(cycle, turns):
         found.append(_smoothed((knots - knots[0]) / np.ptp(knots), starts, wave, residuals))
         if found[-1].any():
             residuals = residuals - np.interp(turns, knots, found[-1][0]) * wave
-    means, variances = np.swapaxes(found, 0, 1)
-    return DriftTerm(cycle.name, np.ones(1), cycle, knots, means, variances) if means.any() else None
+    if not np.any(found):
+        return cycle
+    own: dict[str, Any] = vars(cycle) | {"coefficients": np.insert(cycle.coefficients, 2, 1.0)}
+    return DriftingCycle(**own, still=cycle, knots=knots, moments=np.array(found))
 
 
 def _smoothed(x: Floats, starts: NDArray[np.intp], wave: Floats, residuals: Floats) -> Floats:
@@ -83,10 +84,8 @@ def _smoothed(x: Floats, starts: NDArray[np.intp], wave: Floats, residuals: Floa
     totals = 1 + strengths * sizes
     scales = np.mean(z**2 / totals, axis=1) + TINY**2
     evidence = -0.5 * (np.log(totals).sum(axis=1) + len(z) * np.log(scales))
-    chances = normalised(
-        evidence
-        + np.append(np.log(len(tuning.DRIFT_STRENGTHS) / tuning.DRIFT_ODDS), np.zeros(len(totals) - 1))
-    )
+    evidence[0] += np.log(len(tuning.DRIFT_STRENGTHS) / tuning.DRIFT_ODDS)
+    chances = normalised(evidence)
     if chances[0] > 0.5:
         return np.zeros((2, len(x)))
     loadings = contrasts @ prior[1:-1]

@@ -19,6 +19,7 @@ from groundswell.support.errors import InputError
 
 # A regressor that a polynomial of this degree follows is as smooth as a trend.
 _SMOOTH_DEGREE = 5
+REGRESSORS = "regressors"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,6 @@ class RegressorTerm(Term):
     units: Floats
     within: Floats
     """Rows of weights on the coefficients and the sum that they give, to within ± 1."""
-    is_always_solved = True
 
     def columns(self, times: Any = None) -> Iterator[Floats]:
         """Away from the series' own rows, a regressor is at its usual value."""
@@ -63,29 +63,24 @@ def fit_regressors(
     table /= spreads[:, None]
     _check_distinct([*regressors], table[:, rows], steps, blocks)
     within = _within_blocks(table[:, rows], y, blocks)
-    return RegressorTerm("regressors", np.zeros(len(table)), (*regressors,), table, spreads, within)
+    return RegressorTerm(REGRESSORS, np.zeros(len(table)), (*regressors,), table, spreads, within)
 
 
 def _check_distinct(names: list[Any], table: Floats, steps: Sequence[float], blocks: Blocks) -> None:
-    x, count = blocks.x, len(names)
-    if count + len(steps) > blocks.filled // 2 - 1:
-        raise InputError(
-            f"{count} regressors are too many for this series, which can bear {max(blocks.filled // 2 - 1 - len(steps), 0)}: leave some out."
-        )
-    smooth = np.polynomial.legendre.legvander(2 * x - 1, min(_SMOOTH_DEGREE, max(blocks.filled // 4, 1))).T
+    x, count, room = blocks.x, len(names), max(blocks.filled // 2 - 1 - len(steps), 0)
+    if count > room:
+        raise InputError(f"The series can bear {room} regressors, and has {count}: leave some out.")
+    smooth = np.polynomial.legendre.legvander(2 * x - 1, min(_SMOOTH_DEGREE, blocks.filled // 4)).T
     columns = np.vstack((table, smooth, np.less_equal.outer(steps, x)))
-    gram, curve = columns @ columns.T / len(x), [*range(count, len(columns))]
+    gram, curve = columns @ columns.T / len(x), range(count, len(columns))
     for place, name in enumerate(names):
-        for rivals, fault in (
-            ([], "repeats with the series' cycles: leave it out, or pass period=None"),
-            ([*range(place)], f"is collinear with {', '.join(map(repr, names[:place]))}: leave one out"),
-            (
-                [*curve, *range(place)],
-                "cannot be told from a smooth trend or its breaks, so its effect is unknown: leave it out",
-            ),
-        ):
-            order = [*rivals, place]
-            least = np.append(np.full(len(rivals), TINY**0.5), INDEPENDENT)
+        faults = {
+            "repeats with the series' cycles: leave it out, or pass period=None": [],
+            f"is collinear with {', '.join(map(repr, names[:place]))}: leave one out": [*range(place)],
+            "cannot be told from a smooth trend, with any steps: leave it out": [*curve, *range(place)],
+        }
+        for fault, rivals in faults.items():
+            order, least = [*rivals, place], np.append(np.full(len(rivals), TINY**0.5), INDEPENDENT)
             if len(rivals) not in independent_columns(gram[np.ix_(order, order)], least):
                 raise InputError(f"The regressor {name!r} {fault}.")
 
