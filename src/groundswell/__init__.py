@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from groundswell.api.analysis import Analysis as Analysis
     from groundswell.api.analysis import analyze as analyze
+    from groundswell.api.backtests import Backtest as Backtest
+    from groundswell.api.backtests import Comparison as Comparison
+    from groundswell.api.backtests import backtest as backtest
     from groundswell.api.densities import Density as Density
     from groundswell.api.densities import density as density
     from groundswell.api.diagnostics import Diagnostics as Diagnostics
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
     from groundswell.api.results import Estimate as Estimate
     from groundswell.api.results import HypothesisTest as HypothesisTest
     from groundswell.api.results import Interval as Interval
+    from groundswell.api.risks import Risk as Risk
+    from groundswell.api.risks import risk as risk
     from groundswell.api.selections import BandwidthSelection as BandwidthSelection
     from groundswell.api.simulations import simulate as simulate
     from groundswell.api.slopes import Slope as Slope
@@ -38,6 +43,11 @@ _HOMES = {
     "fit": "api.fits",
     "Diagnostics": "api.diagnostics",
     "Forecast": "api.forecasts",
+    "Risk": "api.risks",
+    "risk": "api.risks",
+    "Backtest": "api.backtests",
+    "Comparison": "api.backtests",
+    "backtest": "api.backtests",
     "simulate": "api.simulations",
     "LocationScale": "models.custom",
     "Band": "api.results",

@@ -9,14 +9,15 @@ import numpy as np
 from groundswell.api.diagnostics import Diagnostics, diagnose
 from groundswell.api.forecasts import Forecast
 from groundswell.api.results import DEFAULT_SEED, Result, Seed, Summary
+from groundswell.data import markets
 from groundswell.data.observations import Observations, observe
 from groundswell.data.values import MAX_LENGTH
 from groundswell.models.custom import CustomModel, LocationScale
 from groundswell.models.fitted import COVARIANCE_KINDS, FittedModel
-from groundswell.models.forecasting import MAX_HORIZON
+from groundswell.models.forecasting import MAX_HORIZON, at_last_value
 from groundswell.models.names import laws, parse_model
 from groundswell.models.parameters import Specification, checked_params, implied_model
-from groundswell.models.search.choice import RankedModel, choose_model
+from groundswell.models.search.choice import RETURNS_ODDS, RankedModel, choose_model
 from groundswell.models.search.estimation import FEWEST_VALUES, fit_model
 from groundswell.models.shocks.normal import NORMAL
 from groundswell.models.simulation import BURN_IN, settled
@@ -100,7 +101,10 @@ class Fit(Result):
 
     @property
     def candidates(self) -> "pd.DataFrame":
-        """The models that `model="auto"` fitted, best first. It is empty for a named model."""
+        """The models that `model="auto"` fitted, best first. It is empty for a named model.
+
+        `loglik_shocks` and `bic_shocks` name the law in the likelihood behind those two columns.
+        """
         import pandas as pd
 
         return pd.DataFrame(list(self._ranking), columns=RankedModel._fields)
@@ -118,16 +122,17 @@ class Fit(Result):
         return settled(self._core.simulate(draws), self.model)
 
     def forecast(self, horizon: int = 1, *, rng: Seed = DEFAULT_SEED) -> Forecast:
-        """The next `horizon` steps after the latest value."""
+        """The next `horizon` steps after the latest observed value."""
         seed = int(np.random.default_rng(rng).integers(2**63))
-        return Forecast(self._core, check_count("horizon", horizon, MAX_HORIZON), seed)
+        return Forecast(at_last_value(self._core), check_count("horizon", horizon, MAX_HORIZON), seed)
 
     def extend(self, new: Any) -> "Fit":
         """The same estimates run on through later values. Nothing about earlier rows changes."""
         observations = self._observations.followed_by([new] if np.isscalar(new) else new)
-        return Fit(
-            self._core.extended(observations.values[len(self._core.data) :]), observations, self._ranking
-        )
+        earlier = len(self._core.data)
+        markets.check_continuation(observations, earlier, float(self._core.scale[-1]))
+        values = np.where(markets.stale_rows(observations.values, earlier), np.nan, observations.values)
+        return Fit(self._core.extended(values[earlier:]), observations, self._ranking)
 
     def _named(self, values: Any) -> dict[str, Any]:
         return dict(zip(self._core.names, values.tolist(), strict=True))
@@ -198,13 +203,13 @@ def fit(
     x : array_like or Series
         The values, where NaN is missing.
     model : str, LocationScale or Fit
-        "auto", a name such as "ar(1)-garch(1,1)", "egarch(1,1)" or "ewma", or your own model. A `Fit` is
-        reused if it was fitted to these values, and fitted anew if not.
+        "auto", a name such as "ar(1)-garch(1,1)", "egarch(1,1)" or "two-speed", or your own model. A `Fit`
+        is reused if it was fitted to these values, and fitted anew if not.
     mean : bool
         False fixes the mean at zero.
     shocks : {"auto", "normal", "t", "skew-t"}
         The law in the likelihood. "auto" is "normal", whose estimates hold under other laws too, unless
-        a `Fit` or `params` bring their own.
+        the model, a `Fit` or `params` bring their own.
     params : dict, optional
         Every parameter, to be used in place of estimates. The mean is zero if it is left out.
 
@@ -225,6 +230,8 @@ def fit(
     't'
     """
     observations, specification = observe(x), resolve_model(model, mean)
+    if observations is not x and observations.low < 0 < observations.high:
+        observations = markets.blanked(observations)
     law = None if shocks == "auto" else laws()[check_choice("shocks", shocks, ("auto", *laws()))]
     if (
         isinstance(model, Fit)
@@ -239,8 +246,9 @@ def fit(
     if specification is None:
         if params is not None:
             raise InputError("params= needs the model that they belong to: give model= too.")
-        best, ranking = choose_model(observations.values, bool(mean))
-        if law in (None, NORMAL):
+        odds = RETURNS_ODDS[markets.is_daily_or_faster(observations)]
+        best, ranking = choose_model(observations.values, bool(mean), returns_odds=odds)
+        if law in (None, best.model.law):
             return Fit(best, observations, ranking)
         specification = best.model
     if params is not None:

@@ -1,16 +1,21 @@
 """What all results share: a summary, and the small results for bands, intervals and tests."""
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from groundswell.presentation.summary import Summary
+from groundswell.support.outputs import check_targets, write_whole
 from groundswell.support.text import number, percent
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from groundswell.presentation.report.page import Contents
 
 Seed = int | np.random.Generator | None
 DEFAULT_SEED = 0
@@ -27,6 +32,37 @@ class Result(ABC):
 
     def _repr_html_(self) -> str:
         return self.summary().html()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reported(Result):
+    """A result that has a report of its own."""
+
+    _inputs: tuple[Path, ...] = field(default=(), kw_only=True)
+    """The files that its data were read from."""
+
+    @abstractmethod
+    def _contents(self) -> "Contents": ...
+
+    def _report_page(self, source: Any, call: str) -> str:
+        from groundswell.presentation.report.page import render
+
+        return render(None, source, self._contents(), call)
+
+    def report(self, path: str | PathLike[str]) -> Path:
+        """Write one HTML file that needs nothing else, and return its path."""
+        target = Path(path).expanduser()
+        check_targets([target], self._inputs)
+        page = self._report_page(None, "")
+        write_whole({target: lambda draft: draft.write_text(page, encoding="utf-8")})
+        return target
+
+
+def files_behind(data: Any) -> tuple[Path, ...]:
+    """Those that `read_series` noted, on a series or on each in a dict."""
+    parts = data.values() if isinstance(data, dict) else [data]
+    sources = (getattr(part, "attrs", {}).get("source") for part in parts)
+    return tuple(Path(source["file"]) for source in sources if isinstance(source, dict) and "file" in source)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,7 +5,7 @@ from typing import Any
 
 import typer
 
-from groundswell.cli import analysis, commands, studies
+from groundswell.cli import analysis, commands, risk, studies
 from groundswell.cli.terminal import fail
 from groundswell.support.errors import InputError
 
@@ -23,7 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     **_PLAIN,
 )
-for command in (analysis.analyze, commands.trend, commands.fit, commands.density):
+for command in (analysis.analyze, risk.risk, risk.backtest, commands.trend, commands.fit, commands.density):
     app.command()(command)
 
 study = typer.Typer(help="Rerun the simulation study of one of the two papers.", **_PLAIN)

@@ -25,32 +25,45 @@ _NOT_REPRODUCED = ("file", "files", "json", "output", "report")
 
 
 def run(context: Context, file: str, compute: Callable[[Any], Any], transform: str = "none") -> None:
-    output, report = (context.params[name] and Path(context.params[name]) for name in ("output", "report"))
-    check_outputs([file], output, report)
+    check_outputs([file], *targets(context))
     series = read_series(file, **reading_options(context))
-    source, remark = series.attrs["source"], []
+    source, chosen = series.attrs["source"], None
     with compilation_notice():
         if transform != "none":
             from groundswell.data.observations import observe
             from groundswell.workflows.transforms import transform_series
 
             series, chosen = transform_series(observe(series), transform)
-            remark = [chosen.sentence]
-        result = compute(series)
-        writers: dict[Path, Writer] = {}
-        if output:
-            writers[output] = partial(write_table, _with_index(result.to_frame()))
-        if report:
-            page = _report_page(result, source, _command(context, file))
-            writers[report] = lambda draft: draft.write_text(page, encoding="utf-8")
-        if context.params["json"]:
-            text = strict_json(
-                {"source": source} | ({"transform": chosen.name} if remark else {}) | result.to_dict()
-            )
-        else:
-            text = "\n".join([*map(paragraph, remark), repr(result), paragraph(describe_source(source))])
+        deliver(context, [file], source, compute(series), chosen)
+
+
+def deliver(context: Context, files: Sequence[str], source: Any, result: Any, transform: Any = None) -> None:
+    """Write the files that were asked for, and print. A portfolio has no one `source`."""
+    output, report = targets(context)
+    writers: dict[Path, Writer] = {}
+    if output:
+        writers[output] = partial(write_table, _with_index(result.to_frame()))
+    if report:
+        page = _report_page(result, source, _command(context, files))
+        writers[report] = lambda draft: draft.write_text(page, encoding="utf-8")
+    if context.params["json"]:
+        text = strict_json(
+            {"source": source} | ({"transform": transform.name} if transform else {}) | result.to_dict()
+        )
+    else:
+        parts = (
+            transform and paragraph(transform.sentence),
+            repr(result),
+            source and paragraph(describe_source(source)),
+        )
+        text = "\n".join(filter(None, parts))
     write_whole(writers)
     print(text)
+
+
+def targets(context: Context) -> list[Any]:
+    """The table's path and the report's, or None for each."""
+    return [context.params[name] and Path(context.params[name]) for name in ("output", "report")]
 
 
 def reading_options(context: Context) -> dict[str, Any]:
@@ -65,20 +78,23 @@ def check_outputs(files: Sequence[str], output: Path | None, report: Path | None
 
 
 def _report_page(result: Any, source: Any, command: str) -> str:
-    from groundswell.api.analysis import Analysis
+    if hasattr(result, "_report_page"):
+        return result._report_page(source, command)
     from groundswell.api.reports import report_page
 
-    return (Analysis._report_page if isinstance(result, Analysis) else report_page)(result, source, command)
+    return report_page(result, source, command)
 
 
 def _with_index(frame: Any) -> Any:
+    if frame.index.nlevels > 1:
+        return frame.reset_index()
     name = frame.index.name or "time"
     return frame.rename_axis(f"{name} (index)" if name in frame else name).reset_index()
 
 
-def _command(context: Context, file: str) -> str:
+def _command(context: Context, files: Sequence[str]) -> str:
     """The command again, without the folders of this machine."""
-    words = [*context.command_path.split(), Path(file).name]
+    words = [*context.command_path.split(), *(Path(file).name for file in files)]
     for option in context.command.params:
         value = context.params[option.name or ""]
         if option.name in _NOT_REPRODUCED or value == option.default:

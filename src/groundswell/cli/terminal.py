@@ -13,6 +13,7 @@ from groundswell.support.text import printable
 BAD_INPUT = 2
 _OPTIONS = (
     "alphas|by|column|decimal|df|kernel|missing|model|noise|params|period|search|seed|sheet|sigma|sizes|time"
+    "|as_of|(?:es_)?level|forecasts|horizon|kind|position|refit|tail|weights"
     "|transform|trend|variance|window|(?:trend_|density_)?(?:method|bandwidth)|(?:default_)?replicates"
 )
 # Quoted text is the user's own, and is passed over.

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -73,6 +73,41 @@ class Observations:
     def in_time_order(self, rows: Any) -> Floats:
         """The inverse of `restore`."""
         return np.asarray(rows) if self.order is None else np.asarray(rows)[self.order]
+
+    def with_values(self, values: Floats, name: str | None = None) -> "Observations":
+        """Other values, in other units, for the same rows."""
+        low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+        count, labels = int(np.count_nonzero(~np.isnan(values))), self.labels.in_other_units()
+        return Observations(values, self.time, self.order, labels, name or self.name, count, low, high)
+
+    def where(self, is_kept: NDArray[np.bool_]) -> "Observations":
+        """Some of the rows, which must hold one at least."""
+        if is_kept.all():
+            return self
+        rows = np.flatnonzero(is_kept)
+        callers = rows if self.order is None else self.order[rows]
+        kept = np.sort(callers)
+        return replace(
+            self.with_values(self.values[rows]),
+            time=None if self.time is None else self.time[rows],
+            order=None if self.order is None else np.searchsorted(kept, callers),
+            labels=self.labels.take(kept),
+        )
+
+    def lined_up(self, other: "Observations", option: str) -> Floats:
+        """The other's value at each of these rows, or NaN."""
+        import pandas as pd
+
+        if self.time is None or other.time is None:
+            # Prices have one row more than their returns.
+            if len(other.values) - len(self.values) not in (0, 1):
+                raise InputError(
+                    f"{option} has {len(other.values):,} rows for {len(self.values):,} observed values: "
+                    "give both an index of times, or the same rows."
+                )
+            return other.values[-len(self.values) :]
+        series = pd.Series(other.values, other.time)
+        return series[~series.index.duplicated()].reindex(self.time).to_numpy()
 
     def followed_by(self, later: Any) -> "Observations":
         """These rows, then later ones. Labels are kept where both have the same kind."""

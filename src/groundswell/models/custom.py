@@ -241,9 +241,9 @@ def fit_custom(data: Floats, model: CustomModel, start: Floats | None = None) ->
         loglik, score[:], information[:] = replace(fitted, params=theta)._likelihood(np.zeros(len(theta)))
         return loglik
 
-    run = bound(climb, to_parameters=to_parameters, sweep=sweep, log_prior=lambda *_: 0.0)
+    run, flat = bound(climb, to_parameters=to_parameters, sweep=sweep), np.zeros((2, model.size))
     with np.errstate(all="ignore"):
-        loglik, _, left, _ = run(data, model.layout, model.box, _TOLERANCE, False, None, point, found)
+        loglik, _, left, _ = run(data, model.layout, model.box, flat, _TOLERANCE, False, None, point, found)
     if loglik == -math.inf:
         option = "start" if start is None else "params"
         raise InputError(

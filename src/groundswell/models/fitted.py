@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from groundswell.models.quantiles import Quantiles, shock_quantiles
 from groundswell.models.shocks.normal import NORMAL
 from groundswell.support.arrays import read_only, without_missing
 from groundswell.support.compiled import Floats
@@ -134,6 +135,16 @@ class FittedModel(ABC):
         """The standardised residuals of the observed values."""
         return read_only(without_missing(self.standardized))
 
+    @cached_property
+    def shock_quantiles(self) -> Quantiles:
+        """The law of coming shocks. Like the parameters, it is not estimated again from later values."""
+        return shock_quantiles(without_missing(self.standardized[: self.sample]), self.model.law, self.shape)
+
+    def until(self, stop: int) -> Self:
+        if stop == len(self.data):
+            return self
+        return replace(self, data=self.data[:stop], sample=min(self.sample, stop))
+
     def extended(self, new: Floats) -> Self:
         return replace(self, data=np.concatenate((self.data, new)))
 
@@ -190,7 +201,7 @@ class FittedModel(ABC):
     def covariance(self, kind: str) -> Floats:
         """The covariance of the estimates. It is huge along directions that the data do not identify."""
         if self.sample < len(self.data):
-            return replace(self, data=self.data[: self.sample]).covariance(kind)
+            return self.until(self.sample).covariance(kind)
         if kind == "opg":
             return _inverse(self._outer_product)
         bread = _inverse(self._curvature)

@@ -1,41 +1,69 @@
-"""The coming steps of a fitted model, with shocks drawn from its own residuals."""
+"""The coming steps of a fitted model, with shocks from the smoothed law of its own residuals."""
+
+import math
 
 import numpy as np
 
 from groundswell.models.fitted import FittedModel
+from groundswell.models.quantiles import Quantiles
 from groundswell.support.compiled import Floats
 
 MAX_HORIZON = 2000
 _MOST_PATHS, _FEWEST_PATHS = 100_000, 10_000
 _SIMULATED_VALUES = 5_000_000
+_POOLED_SHOCKS = 2**17
 
 
-def next_values(fitted: FittedModel) -> Floats:
-    """The next value under each residual. This is the law of the first step, with no simulation."""
+def at_last_value(fitted: FittedModel) -> FittedModel:
+    """Without any missing values at the end, which are empty rows and not time that has passed."""
+    return fitted.until(len(fitted.data) - int(np.argmin(np.isnan(fitted.data[::-1]))))
+
+
+def next_moments(fitted: FittedModel) -> tuple[float, float]:
+    """The mean and the volatility of the next value."""
     if expected := fitted.expected(1):
-        return expected[0][0] + expected[1][0] * fitted.shocks
-    mean, unit_shock = fitted.simulate(np.array([[0.0], [1.0]]), onward=True)[:, 0]
-    return mean + (unit_shock - mean) * fitted.shocks
+        return float(expected[0][0]), float(expected[1][0])
+    mean, unit_shock = fitted.simulate(np.array([[0.0], [1.0]]), onward=True)[:, 0].tolist()
+    return mean, unit_shock - mean
+
+
+def next_law(fitted: FittedModel) -> Quantiles:
+    """The law of the first step, with no simulation."""
+    mean, volatility = next_moments(fitted)
+    return fitted.shock_quantiles.mapped(lambda shocks: mean + volatility * shocks)
+
+
+def path_count(horizon: int) -> int:
+    return min(max(_SIMULATED_VALUES // horizon, _FEWEST_PATHS), _MOST_PATHS)
 
 
 def future_paths(fitted: FittedModel, horizon: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Resampled shocks and the paths that they drive, each of shape (paths, horizon)."""
-    paths = min(max(_SIMULATED_VALUES // horizon, _FEWEST_PATHS), _MOST_PATHS)
-    shocks = rng.choice(fitted.shocks, (paths, horizon))
+    """Shocks and the paths that they drive, each of shape (paths, horizon)."""
+    pool = fitted.shock_quantiles.at((np.arange(_POOLED_SHOCKS) + 0.5) / _POOLED_SHOCKS)
+    shocks = rng.choice(pool, (path_count(horizon), horizon))
     return shocks, fitted.simulate(shocks, onward=True)
 
 
-def risk_by_step(
-    fitted: FittedModel, paths: Floats | None, p: float, sign: float, cumulative: bool
-) -> Floats:
-    """The value at risk and the expected shortfall of sign × value: two rows, and a column for each step."""
-    steps = [next_values(fitted)]
-    if paths is not None:
-        steps += list((paths.cumsum(axis=1) if cumulative else paths).T[1:])
-    return np.array([tail_risk(sign * outcomes, p) for outcomes in steps]).T
+def relative_error(fitted: FittedModel, p: float, sign: float, steps: int = 1) -> float:
+    """The standard error in the logarithm of the p-quantile of sign × the coming shocks' sum.
+
+    One part is from the parameters, and moves today's volatility against the record's. The other is from
+    the tail: that of an order statistic, and past the last of those that of Weissman's (1978) extrapolation.
+    """
+    onward = fitted.extended(np.full(steps, np.nan))
+    slopes = onward.sensitivities()[1] / onward.scale
+    apart = slopes[:, -steps:].mean(axis=1) - slopes[:, : fitted.sample].mean(axis=1)
+    losses, count = fitted.shock_quantiles.mapped(lambda shocks: sign * shocks), len(fitted.shocks)
+    far, near = losses.at(np.array([1 - (1 - p) / 2, max(1 - 2 * (1 - p), 0.5)])).tolist()
+    elasticity = (far - near) / max(far + near, 1e-9) / math.log(2)
+    beyond = count * (1 - p)
+    tail = 1 / beyond if beyond > 10 else (1 + math.log(10 / beyond) ** 2) / 10
+    return math.sqrt(max(apart @ fitted.covariance("robust") @ apart, 0.0) + elasticity**2 * tail)
+
+
+def next_values(fitted: FittedModel) -> Floats:
+    return next_law(fitted).at((np.arange(2**14) + 0.5) / 2**14)
 
 
 def tail_risk(outcomes: Floats, p: float) -> tuple[float, float]:
-    """The p-quantile of equally likely losses, and their mean over the worst 1 - p of cases."""
-    quantile = float(np.quantile(outcomes, p))
-    return quantile, quantile + float(np.maximum(outcomes - quantile, 0).mean()) / (1 - p)
+    return Quantiles.of_sample(outcomes).risk(p)

@@ -25,6 +25,8 @@ class FittedNamedModel(FittedModel):
     _point: Floats
     """The estimates in the search's coordinates, from which a refit starts."""
     _refitter: Callable[[NamedModel, Floats, Floats], "FittedNamedModel"]
+    _prior_information: Floats
+    """Of each parameter. It counts as so much further data, in every error."""
 
     @property
     def _theta(self) -> Floats:
@@ -82,6 +84,9 @@ class FittedNamedModel(FittedModel):
         steps = np.full(len(theta), DIFFERENCE_STEP)
         if model.volatility.has_corners:
             steps[: model.layout.means] = _STEP_OVER_CORNERS
+        if self._prior_information.any():
+            # Off the likelihood's own peak, its Hessian need not be definite.
+            return self._outer_product
         standard = replace(self, data=(self.data - centre) / unit, params=theta[kept])
         slopes = [
             model.rescaled(theta + shift, 0.0, unit) - model.rescaled(theta - shift, 0.0, unit)
@@ -89,6 +94,11 @@ class FittedNamedModel(FittedModel):
         ]
         inverse = np.linalg.inv(np.array(slopes)[kept, kept] / (2 * _UNIT_STEP))
         return inverse @ standard._differenced_curvature(steps[kept]) @ inverse.T
+
+    @cached_property
+    def _outer_product(self) -> Floats:
+        scores = self.scores()
+        return scores @ scores.T + np.diag(self._prior_information)
 
     @cached_property
     def _presample(self) -> float:

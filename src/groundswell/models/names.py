@@ -71,7 +71,8 @@ def parse_model(text: str, mean: bool = True) -> NamedModel:
             parts[role] = Arma(lags[0], lags[1], mean)
         else:
             parts[role] = CONSTANT if lags == [0, 0] else kind(*lags)
-    return _checked(text, model_of(parts.get(Arma, Arma(0, 0, mean)), parts.get(Volatility, CONSTANT)))
+    process = parts.get(Volatility, CONSTANT)
+    return _checked(text, model_of(parts.get(Arma, Arma(0, 0, mean)), process, laws()[process.usual_law]))
 
 
 def _checked(text: str, model: NamedModel) -> NamedModel:

@@ -16,11 +16,12 @@ _SCORING_GAIN = 0.5
 _RIDGE = 1e-11
 _LIKELIHOOD_ROUNDING = 1e-14
 _BOUND_ROUNDING = 1e-13
+# Priors are Student t, so that data which lie far from them overrule them.
+PRIOR_FREEDOM = 8.0
 
 # What a model puts in the template.
 to_parameters: Any = None
 sweep: Any = None
-log_prior: Any = None
 
 
 @compiled
@@ -72,6 +73,18 @@ def box_step(curvature: Floats, gradient: Floats, point: Floats, box: Floats, st
 
 
 @compiled
+def log_prior(prior: Floats, point: Floats, slope: Floats, curvature: Floats) -> float:
+    """Up to a constant. The rows of `prior` are centres and reciprocal spreads, of which 0 is flat."""
+    total = 0.0
+    for i in range(len(point)):
+        away = (point[i] - prior[0, i]) * prior[1, i]
+        curvature[i] = prior[1, i] ** 2 * (PRIOR_FREEDOM + 1) / (PRIOR_FREEDOM + away * away)
+        slope[i] = curvature[i] * (prior[0, i] - point[i])
+        total -= 0.5 * (PRIOR_FREEDOM + 1) * np.log(1 + away * away / PRIOR_FREEDOM)
+    return total
+
+
+@compiled
 def _update_curvature(curvature: Floats, step: Floats, before: Floats, after: Floats) -> None:
     """The BFGS update, with Powell's damping to keep it positive definite. Overwrites `before`."""
     size = len(step)
@@ -114,6 +127,7 @@ def climb(
     x: Floats,
     layout: Layout,
     box: Floats,
+    prior: Floats,
     tolerance: float,
     has_corners: bool,
     work: Floats,
@@ -140,7 +154,7 @@ def climb(
             trial[i] = box[0, i] if low else box[1, i] if high else point[i] + step[i]
         to_parameters(trial, layout, theta, jacobian)
         likelihood = sweep(x, theta, layout, len(x), work, score, information, no_paths)
-        reached, passes = likelihood + log_prior(trial, prior_slope, prior_curvature), passes + 1
+        reached, passes = likelihood + log_prior(prior, trial, prior_slope, prior_curvature), passes + 1
         if not reached >= height + 1e-4 * promised - _LIKELIHOOD_ROUNDING * (len(x) + abs(height)):
             backtracks += 1
             if steps == 0 or (backtracks > _MAX_BACKTRACKS and is_scoring):

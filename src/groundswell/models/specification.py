@@ -129,8 +129,7 @@ class NamedModel:
 
     @cached_property
     def climb(self) -> Any:
-        prior = self.volatility.log_prior
-        return specialised(scoring.climb, to_parameters=self.to_parameters, sweep=self.sweep, log_prior=prior)
+        return specialised(scoring.climb, to_parameters=self.to_parameters, sweep=self.sweep)
 
 
 def model_of(mean: Arma, volatility: Volatility = CONSTANT, law: ShockLaw = NORMAL) -> NamedModel:

@@ -23,16 +23,27 @@ def check_choice(option: str, value: object, choices: Collection[str]) -> str:
     raise InputError(f"{option}={value!r} is not one of {listed}.{suggestion(value, choices)}")
 
 
-def check_positive(option: str, value: object) -> float:
+def check_positive(option: str, value: object, advice: str = "") -> float:
     if isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) < math.inf:
         return float(value)
-    raise InputError(f"{option}={value!r} must be a positive, finite number.")
+    raise InputError(f"{option}={value!r} must be a positive, finite number. {advice}".rstrip())
 
 
 def check_probability(option: str, value: object) -> float:
     if isinstance(value, Real) and 0 < float(value) < 1:
         return float(value)
     raise InputError(f"{option}={value!r} must lie strictly between 0 and 1: write 95% as 0.95.")
+
+
+def check_level(option: str, value: object) -> float:
+    """Of a risk, which R users often write as the tail's share."""
+    level = check_probability(option, value)
+    if level < 0.5:
+        raise InputError(
+            f"{option}={value!r} is a tail's share, and a level is needed: write {1 - level:.10g}, "
+            "with tail='upper' for rises."
+        )
+    return level
 
 
 def check_count(option: str, value: object, most: int, least: int = 1) -> int:

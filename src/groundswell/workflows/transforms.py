@@ -1,17 +1,18 @@
 """Putting a series on the scale where it is noise around a trend."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from groundswell.data import markets
 from groundswell.data.observations import Observations
+from groundswell.data.times import spoken_time
 from groundswell.support.errors import InputError, check_choice
 from groundswell.workflows.transform_choice import Transform, choose_transform
 
 TRANSFORMS = ("auto", "none", "log", "diff", "log-returns")
 CHANGES = ("diff", "log-returns")
-_PREFIXES = {"log": "log", "diff": "change in", "log-returns": "log return of"}
+_PREFIXES = {"diff": "change in", "log-returns": "log return of"}
 
 
 def transform_series(
@@ -20,36 +21,37 @@ def transform_series(
     """The transformed series, and the transform that the option asks for or that the data suggest."""
     is_auto = check_choice("transform", transform, TRANSFORMS) == "auto"
     chosen = choose_transform(series, period) if is_auto else Transform(transform, "that was asked for")
-    return _transformed(series, chosen.name), chosen
-
-
-def _transformed(series: Observations, transform: str) -> Observations:
-    """Changes are taken between consecutive observed values, and dated by the later one."""
-    if transform == "none":
-        return series
-    if transform != "diff" and series.low <= 0:
+    if chosen.name == "none":
+        return series, chosen
+    if chosen.name != "diff" and series.low <= 0:
         raise InputError(
-            f"transform={transform!r} needs positive values, and the least is {series.low:.6g}: "
+            f"transform={chosen.name!r} needs positive values, and the least is {series.low:.6g}: "
             "use 'diff' or 'none'."
         )
-    name = f"{_PREFIXES[transform]} {series.name or 'value'}"
-    labels = series.labels.in_other_units()
-    if transform == "log":
-        low, high = np.log([series.low, series.high]).tolist()
-        return replace(series, values=np.log(series.values), labels=labels, name=name, low=low, high=high)
+    if chosen.name == "log":
+        return series.with_values(np.log(series.values), f"log {series.name or 'value'}"), chosen
+    changes = changes_of(series, chosen.name)
+    reason = ". ".join(filter(None, (chosen.reason, stale_remark(changes).rstrip("."))))
+    return changes.where(~np.isnan(markets.blanked(changes).values)), chosen._replace(reason=reason)
+
+
+def changes_of(series: Observations, transform: str) -> Observations:
+    """From each observed value to the next, dated by the later one. A change across a hole is left out."""
+    series = series.where(~np.isnan(series.values) & ~markets.repeated_rows(series))
+    markets.check_one_pace(series)
     series.require(2, f"transform={transform!r}")
-    rows = np.flatnonzero(~np.isnan(series.values))
-    levels, rows = series.values[rows], rows[1:]
-    changes = np.diff(levels) if transform == "diff" else np.log(levels[1:] / levels[:-1])
-    callers_rows = rows if series.order is None else series.order[rows]
-    kept = np.sort(callers_rows) if series.order is not None else rows
-    return Observations(
-        changes,
-        None if series.time is None else series.time[rows],
-        None if series.order is None else np.searchsorted(kept, callers_rows),
-        labels.take(kept),
-        name,
-        len(changes),
-        float(changes.min()),
-        float(changes.max()),
-    )
+    steps = np.diff(np.log(series.values) if transform == "log-returns" else series.values, prepend=np.nan)
+    changes = series.with_values(steps, f"{_PREFIXES[transform]} {series.name or 'value'}")
+    return changes.where(~np.isnan(steps) & ~markets.after_holes(series))
+
+
+def stale_remark(changes: Observations) -> str:
+    """What to say of a price that is still being carried forward, or nothing."""
+    changes = changes.where(~markets.closed_rows(changes))
+    if not markets.stale_rows(changes.values)[-1]:
+        return ""
+    last, name = np.flatnonzero(changes.values)[-1], changes.name or "The price"
+    for prefix in _PREFIXES.values():
+        name = name.removeprefix(f"{prefix} ")
+    since = f"row {last}" if changes.time is None else spoken_time(changes.time[last])
+    return f"{name} is unchanged since {since}, so the figures come from the rows on which it moved."

@@ -27,6 +27,13 @@ def wanders(x: Floats) -> bool:
     return _turnover(x) < min(_TURNOVER_ABOUT_MEAN * math.log(count), count / 2)
 
 
+def is_level(x: Floats) -> bool:
+    """Whether each value stays near the last, as a price does and a return does not."""
+    x = without_missing(x)
+    # The ratio is 2 for white noise, and 1/2 at a correlation of 3/4.
+    return _size(np.diff(x)) < _size(x) / 2
+
+
 def _turnover(x: Floats) -> float:
     """The variance of a walk with all these steps, over that of the level. It is 2n for white noise."""
     count, stride = len(x), 1 + len(x) // _MOST_TERMS

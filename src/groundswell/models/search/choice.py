@@ -1,4 +1,4 @@
-"""Choosing the orders of an ARMA-GARCH model, a step at a time.
+"""Choosing a model: the orders of ARMA-GARCH a step at a time, and then that or the model for returns.
 
 Models are fitted by Gaussian quasi-likelihood and compared by BIC under Student t shocks.
 The Gaussian likelihood itself would take a few large, independent values for changing volatility.
@@ -17,9 +17,11 @@ from groundswell.models.mean.arma import Arma
 from groundswell.models.named import FittedNamedModel, conditional_paths
 from groundswell.models.search.estimation import least_length
 from groundswell.models.search.peaks import FINE, LARGE_MODEL, Peak, Search
+from groundswell.models.shocks.skewed import SkewedStudent
 from groundswell.models.shocks.student import profile_loglik
 from groundswell.models.specification import NamedModel, model_of
 from groundswell.models.volatility.garch import Garch, Gjr
+from groundswell.models.volatility.two_speed import TwoSpeed
 from groundswell.support.compiled import Floats
 
 # Enough to rank models, whose scores differ by log n for each parameter.
@@ -46,6 +48,8 @@ class RankedModel(NamedTuple):
     parameters: int
     loglik: float
     bic: float
+    loglik_shocks: str = "normal"
+    bic_shocks: str = "t"
 
 
 class Choice(NamedTuple):
@@ -54,10 +58,17 @@ class Choice(NamedTuple):
     """The models that were fitted, best first."""
 
 
-def choose_model(x: Floats, mean: bool = True, largest: Orders = LARGEST, *, rough: bool = False) -> Choice:
+# Prior odds on the model for returns: for daily or faster dates, for none, and for slower ones.
+RETURNS_ODDS = {True: 1000.0, None: 1.0, False: 0.01}
+
+
+def choose_model(
+    x: Floats, mean: bool = True, largest: Orders = LARGEST, *, rough: bool = False, returns_odds: float = 0.0
+) -> Choice:
     """From white noise, add or drop lags while that lowers the criterion. No model is tried twice.
 
-    A `rough` choice finishes the winner's own climb, and tries no other start for it.
+    A `rough` choice finishes the winner's own climb, and tries no other start for it. `returns_odds` are
+    the prior odds on the model for returns, against the best of the walk.
     """
     walk = _Walk(Search(x, mean), largest)
     while True:
@@ -69,14 +80,18 @@ def choose_model(x: Floats, mean: bool = True, largest: Orders = LARGEST, *, rou
         walk.step(walk.doubtful_steps())
         if walk.best is before:
             break
+    ranks = list(walk.ranks.values())
     search, best = walk.search, walk.best
+    for rival, rank in walk.returns_models(returns_odds) if returns_odds else ():
+        best = rival if rank.bic < min(other.bic for other in ranks) else best
+        ranks.append(rank)
     # The walk has already met the nested models that matter, and a large model has very many.
     if rough or best.model.size > LARGE_MODEL:
         peak = search.climb(best.model, best.point, CONVERGED_GAIN if rough else FINE)
     else:
         peak = search.best(best.model, best.point)
     fitted = search.fitted(peak)
-    ranked = sorted(walk.ranks.values(), key=lambda rank: rank.bic)
+    ranked = sorted(ranks, key=lambda rank: rank.bic)
     return Choice(fitted, (ranked[0]._replace(loglik=fitted.loglik), *ranked[1:]))
 
 
@@ -108,6 +123,17 @@ class _Walk:
         if model.has_moving_mean and model.has_moving_volatility:
             yield Orders(orders.ar, orders.ma)
 
+    def returns_models(self, odds: float) -> Iterator[tuple[Peak, RankedModel]]:
+        """With a constant mean, then with the walk's own. The criterion holds the evidence and the odds."""
+        search = self.search
+        for origin in {peak.model.mean: peak for peak in (self.best, search.white)}.values():
+            model = model_of(origin.model.mean, TwoSpeed(), SkewedStudent())
+            if search.count >= least_length(model):
+                peak = search.climb(model, search.start(origin, model), _RANKING_TOLERANCE)
+                # Its rivals are charged nothing for the tails, nor given a skew.
+                charge = 2 * (peak.loglik - search.log_evidence(peak) - math.log(odds))
+                yield peak, self._rank(peak, charge)
+
     def _fit(self, orders: Orders, origin: Peak) -> Peak | None:
         self.tried.add(orders)
         model, search = _model(orders, origin.model.mean.has_constant), self.search
@@ -121,16 +147,15 @@ class _Walk:
             return None
         return search.climb(model, start, _RANKING_TOLERANCE)
 
-    def _rank(self, peak: Peak) -> RankedModel:
+    def _rank(self, peak: Peak, charge: float | None = None) -> RankedModel:
         search, size = self.search, peak.model.size
         mean, scale = conditional_paths(search.x, peak.model, peak.theta, len(search.x))
         shocks = (search.x - mean) / scale
         if search.count < len(shocks):
             shocks, scale = shocks[~np.isnan(search.x)], scale[~np.isnan(search.x)]
         loglik = search.in_units(profile_loglik(shocks) - sum_of_logs(scale))
-        return RankedModel(
-            peak.model.name, size, search.in_units(peak.loglik), size * self.penalty - 2 * loglik
-        )
+        bic = (size * self.penalty if charge is None else charge) - 2 * loglik
+        return RankedModel(peak.model.name, size, search.in_units(peak.loglik), bic, peak.model.law.name)
 
 
 @cache

@@ -12,6 +12,7 @@ from groundswell.models.blocks import workspace
 from groundswell.models.fitted import CONVERGED_GAIN
 from groundswell.models.mean.arma import Arma
 from groundswell.models.named import FittedNamedModel
+from groundswell.models.scoring import PRIOR_FREEDOM, log_prior
 from groundswell.models.shocks.normal import NORMAL
 from groundswell.models.specification import NamedModel, model_of
 from groundswell.support.compiled import Floats
@@ -93,6 +94,43 @@ class Search:
         self.white = Peak(model_of(Arma(0, 0, mean)), point, point, information, loglik, loglik, 0.0)
         self._best = {self.white.model: self.white}
         self._first = self._best.copy()
+        self._priors: dict[NamedModel, Floats] = {}
+
+    def prior(self, model: NamedModel) -> Floats:
+        """As `log_prior` takes it."""
+        if model not in self._priors:
+            prior = self._priors[model] = np.zeros((2, len(model.theta_names)))
+            for name, (centre, spread) in model.volatility.prior(self.x, -self.centre / self.unit).items():
+                if name in model.parameter_names:
+                    prior[:, model.theta_names.index(name)] = centre, 1 / spread
+        return self._priors[model]
+
+    def log_evidence(self, peak: Peak) -> float:
+        """By Laplace's approximation. Each parameter with no prior is charged as BIC charges it."""
+        precisions = self.prior(peak.model)[1]
+        held, (slopes, curvature) = np.flatnonzero(precisions), self._prior_curvature(peak)
+        posterior = (slopes.T @ peak.information @ slopes + np.diag(curvature))[np.ix_(held, held)]
+        constant = math.lgamma((PRIOR_FREEDOM + 1) / 2) - math.lgamma(PRIOR_FREEDOM / 2)
+        volume = np.sum(np.log(precisions[held] * math.sqrt(2 / PRIOR_FREEDOM)) + constant)
+        charge = (peak.model.size - len(held)) * math.log(self.count)
+        return float(peak.height + volume - (np.linalg.slogdet(posterior)[1] + charge) / 2)
+
+    def _prior_curvature(self, peak: Peak) -> tuple[Floats, Floats]:
+        """The derivatives of the parameters in the coordinates, and the prior's curvature in those."""
+        size = len(peak.point)
+        slopes, (spare, curvature) = np.empty((size, size)), np.empty((2, size))
+        peak.model.to_parameters(peak.point, peak.model.layout, spare, slopes)
+        log_prior(self.prior(peak.model), peak.point, spare, curvature)
+        return slopes, curvature
+
+    def _prior_information(self, peak: Peak) -> Floats:
+        """What the prior says of each parameter, in the caller's units."""
+        model = peak.model
+        if not self.prior(model).any():
+            return np.zeros(model.size)
+        slopes, curvature = self._prior_curvature(peak)
+        units = model.rescaled(slopes.diagonal(), 0.0, self.unit)
+        return (curvature / np.where(curvature, units, 1.0) ** 2)[model.estimated]
 
     def climb(self, model: NamedModel, start: Floats, tolerance: float) -> Peak:
         point, found, has_corners = (
@@ -104,7 +142,7 @@ class Search:
         tolerance = max(tolerance, 1e-14 * self.count, _FINE_WITH_CORNERS * has_corners)
         work = workspace(model.layout, len(point))
         loglik, height, left, passes = model.climb(
-            self.x, model.layout, model.box, tolerance, has_corners, work, point, found
+            self.x, model.layout, model.box, self.prior(model), tolerance, has_corners, work, point, found
         )
         self.passes += passes
         return Peak(model, point, found[-1], found[:-1], loglik, height, left)
@@ -138,7 +176,9 @@ class Search:
         volatility, (mean, variance, _) = model.volatility, level.model.split(level.point)
         usual = _USUAL_VOLATILITY if _has_memory(model) else _WITHOUT_MEMORY if volatility.moves else (0, 0)
         own = volatility.coordinates(volatility.start(float(variance[0]), *(like or usual)))
-        return np.concatenate((mean, own, model.law.start))
+        point, (centres, precisions) = np.concatenate((mean, own, model.law.start)), self.prior(model)
+        # The level alone starts from the data, since it may lie very far from its prior.
+        return np.concatenate((point[:1], np.where(precisions, centres, point)[1:]))
 
     def _first_peak(self, model: NamedModel) -> Peak:
         if model not in self._first:
@@ -171,6 +211,9 @@ class Search:
         if not (model.mean.ma or model.volatility.moves or model.law != NORMAL):
             # A pure autoregression is least squares, with one peak.
             return True
+        if self.prior(model).any():
+            # The prior has no second peak, and rules where the likelihood is flat enough to have one.
+            return True
         if peak.gain_left > ROUGH or peak.loglik < self.white.loglik + _OUT_OF_REACH:
             return False
         # Of the volatility's bounds only the first matters: the others are met by well-defined peaks.
@@ -196,6 +239,7 @@ class Search:
             model=model,
             _point=peak.point,
             _refitter=_refit,
+            _prior_information=self._prior_information(peak),
         )
 
     def fixed(self, model: NamedModel, params: Floats) -> FittedNamedModel:

@@ -29,12 +29,6 @@ step: Any = None
 
 
 @compiled
-def flat_prior(point: Floats, slope: Floats, curvature: Floats) -> float:
-    """A log prior at the whole model's coordinates, which writes its slope and its curvature in each."""
-    return 0.0
-
-
-@compiled
 def mean_square(x: Floats, theta: Floats, layout: Layout, work: Floats, out: Floats) -> None:
     """Write over zeros the mean squared shock, then its derivatives in the whole model's parameters."""
     slopes, observed = min(len(out) - 1, layout.means), 0
@@ -57,6 +51,7 @@ class Volatility(ABC):
     """How it is written, such as "egarch(P,Q)". The numbers go to the constructor."""
     is_linear = False
     """Whether steps across missing values give the expected variance, so that forecasts need no paths."""
+    usual_law = "normal"
     is_asymmetric = False
     has_corners = False
     """Whether the step has no derivative at a shock of zero."""
@@ -64,7 +59,6 @@ class Volatility(ABC):
     """Compiled. From coordinates, in which the admissible region is a box, to `theta` and its Jacobian."""
     presample = staticmethod(mean_square)
     """Compiled. The variance before the sample."""
-    log_prior = staticmethod(flat_prior)
 
     @staticmethod
     @abstractmethod
@@ -121,6 +115,10 @@ class Volatility(ABC):
     def last_lags(self) -> tuple[tuple[str, ...], ...]:
         """Groups of parameters. The process is too large if all of one group are near zero."""
         return ()
+
+    def prior(self, x: Floats, zero: float) -> dict[str, tuple[float, float]]:
+        """The centre and the spread of any of the whole model's coordinates, for data `x` less their mean."""
+        return {}
 
     def coordinates(self, theta: Floats) -> list[float]:
         """The inverse of `to_parameters`."""

@@ -71,6 +71,8 @@ class Section:
 class Contents:
     findings: Sequence[str]
     sections: Sequence[Section]
+    title: str = ""
+    """In place of the series' name."""
 
 
 def render(name: str | None, source: Mapping[str, Any] | None, contents: Contents, call: str) -> str:
@@ -79,7 +81,8 @@ def render(name: str | None, source: Mapping[str, Any] | None, contents: Content
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     template = environment.get_template("page.html")
     return template.render(
-        title=(name or "Time series") + (f" in {PurePath(source['file']).name}" if source else ""),
+        title=contents.title
+        or (name or "Time series") + (f" in {PurePath(source['file']).name}" if source else ""),
         origin=describe_source(source) if source else "",
         findings=contents.findings,
         sections=contents.sections,

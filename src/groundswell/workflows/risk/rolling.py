@@ -1,0 +1,96 @@
+"""One-step risk through a record, each figure from earlier values alone."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from groundswell.data import markets
+from groundswell.data.observations import Observations, observe
+from groundswell.models.fitted import FittedModel
+from groundswell.models.parameters import Specification
+from groundswell.models.quantiles import Quantiles
+from groundswell.models.search.choice import RETURNS_ODDS, choose_model
+from groundswell.models.search.estimation import fit_model
+from groundswell.support.compiled import Floats
+from groundswell.support.errors import InputError
+from groundswell.support.parallel import Progress
+from groundswell.workflows.risk.holdings import Holdings
+from groundswell.workflows.risk.levels import RISKS
+from groundswell.workflows.risk.outcomes import joint_ranks, joint_shocks
+
+_DRAWS_PER_DATE = 5
+
+
+def rolling_risk(
+    holdings: Holdings,
+    model: Specification | None,
+    starts: range,
+    window: int,
+    p: float,
+    sign: float,
+    on_progress: Progress | None = None,
+) -> Floats:
+    """The value at risk and the shortfall of each row, NaN before the first start. Each start has a new fit."""
+    odds = RETURNS_ODDS[markets.is_daily_or_faster(holdings.changes[0])]
+
+    def estimate(x: Floats) -> FittedModel:
+        return choose_model(x, returns_odds=odds).best if model is None else fit_model(x, model)
+
+    blocks = [np.full((2, starts.start), np.nan)]
+    for start in starts:
+        rows = slice(start - window, start + starts.step)
+        fits = [_fit_and_run_on(asset.values, rows, window, estimate) for asset in holdings.changes]
+        blocks.append(_risk_after_sample(holdings, fits, p, sign))
+        if on_progress:
+            on_progress(len(blocks) - 1, len(starts))
+    return np.concatenate(blocks, axis=1)
+
+
+def given_risk(changes: Observations, forecasts: Any) -> Floats:
+    """A caller's own, laid out likewise. They line up by time, or without times by their last rows."""
+    is_table = hasattr(forecasts, "columns") or isinstance(forecasts, dict)
+    names = list(getattr(forecasts, "columns", forecasts)) if is_table else [RISKS[0]]
+    if RISKS[0] not in names:
+        raise InputError(
+            f"forecasts needs a column 'value_at_risk', and has {', '.join(map(repr, names[:8]))}."
+        )
+    risks = np.full((2, len(changes.values)), np.nan)
+    for row, name in zip(risks, filter(names.__contains__, RISKS), strict=False):
+        given = observe(forecasts[name] if is_table else forecasts)
+        if np.nanmedian(given.values) <= 0:
+            raise InputError(
+                f"The {name} in forecasts is mostly negative, and a loss is positive: negate it."
+            )
+        row[:] = changes.lined_up(given, "forecasts")
+    return risks
+
+
+def _fit_and_run_on(
+    values: Floats, rows: slice, window: int, estimate: Callable[[Floats], FittedModel]
+) -> FittedModel:
+    """A window in which the price hardly moved reaches further back."""
+    first, start = rows.start, rows.start + window
+    while first and np.count_nonzero(values[first:start]) < window / 4:
+        first = max(first - window, 0)
+    x = values[first : rows.stop]
+    x = np.where(markets.stale_rows(x, start - first), np.nan, x)
+    if np.nanmin(x[: start - first]) == np.nanmax(x[: start - first]):
+        raise InputError(f"Nothing moves in the first {start:,} rows: start later, or use a longer window.")
+    return estimate(x[: start - first]).extended(x[start - first :])
+
+
+def _risk_after_sample(holdings: Holdings, fits: Sequence[FittedModel], p: float, sign: float) -> Floats:
+    means, scales = (
+        np.array([getattr(fitted, path)[fitted.sample :] for fitted in fits]) for path in ("mean", "scale")
+    )
+    if holdings.weights is None:
+        of_shocks = fits[0].shock_quantiles.mapped(lambda shocks: sign * shocks).risk(p)
+        return sign * means + np.outer(of_shocks, scales[0])
+    ranks = joint_ranks(fits)
+    count = max(_DRAWS_PER_DATE * ranks.shape[1], round(10 / (1 - p)))
+    shocks = np.array([*joint_shocks(fits, ranks, (np.arange(count) + 0.5) / count)]).T
+    gains = (holdings.fraction(mean + scale * shocks) for mean, scale in zip(means.T, scales.T, strict=True))
+    return np.transpose(
+        [Quantiles.of_sample(sign * holdings.change(one @ holdings.weights)).risk(p) for one in gains]
+    )
