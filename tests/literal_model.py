@@ -63,8 +63,24 @@ def ewma(params, past):
     return params["decay"] * v + (1 - params["decay"]) * (v if z is None else z**2)
 
 
+def two_speed(params, shocks):
+    """The whole path, from shocks that are None where missing."""
+    usual = 0.93 * (params["nu"] - 2) / (params["nu"] - 1.69) if "nu" in params else 0.93
+    a = b = 0
+    for z in shocks:
+        sigma = params["sigma"] * np.exp(a + b)
+        yield sigma**2
+        e = 0 if z is None else z / sigma
+        u, v = 0 if z is None else 30 * e**2 / (30 + e**2) - usual, -e / np.sqrt(1 + e**2 / 14)
+        a = params["phi1"] * a + params["kappa1"] * u + params["gamma1"] * v
+        b = params["phi2"] * b + params["kappa2"] * u + params["gamma2"] * v
+
+
 def paths(x, params, model="garch"):
     """The conditional mean and variance."""
+    if "two-speed" in model:
+        level, shock = shocks(x, params)
+        return level, np.array([*two_speed(params, map(shock.get, range(len(x))))])
     step = next((step for step in (egarch, aparch, ewma) if step.__name__ in model), garch)
     (level, shock), power = shocks(x, params), params.get("delta", 2)
     past = [(None, np.mean([size(z) ** power for z in shock.values()]) ** (2 / power))] * 5

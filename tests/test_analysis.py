@@ -15,7 +15,7 @@ import groundswell as gs
 from groundswell.support.outputs import strict_json
 
 TRANSFORMS = {
-    "yahoo_N225.csv": ("log-returns", 13_462),
+    "yahoo_N225.csv": ("log-returns", 13_442),
     "yfinance_GDAXI.csv": ("log-returns", 1_519),
     "investing_MASI.csv": ("log-returns", 4_939),
     "binance_BTCUSDT_hour.csv": ("log-returns", 3_598),

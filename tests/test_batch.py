@@ -33,7 +33,7 @@ def test_a_row_holds_the_analysis_of_its_series(expected):
     analysis, row = gs.analyze(WIDE["s1"]), expected.iloc[1]
     assert (row["series"], row["transform"], row["model"]) == ("s1", "log-returns", analysis.fit.model)
     assert row["value_at_risk"] == pytest.approx(analysis.distribution().value_at_risk(0.99))
-    assert row["omega"] == analysis.fit.params["omega"]
+    assert row["sigma"] == analysis.fit.params["sigma"]
     assert expected["error"].isna().all()
 
 

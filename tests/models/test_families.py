@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy import stats
 from scipy.integrate import cumulative_trapezoid
 
 import groundswell as gs
@@ -17,7 +18,7 @@ from groundswell.models.names import laws
 from groundswell.models.search.estimation import fit_model
 from groundswell.models.specification import model_of
 from groundswell.models.volatility.ewma import Ewma
-from groundswell.support.compiled import compiled, stepwise
+from groundswell.support.compiled import stepwise
 
 SHAPE = dict(nu=6.0, skew=-0.2)
 TRUTHS = {
@@ -148,14 +149,11 @@ def damped_step(theta, layout, state, shock, partials):
     state[0] = decay * variance + (1 - decay) * news
 
 
-@compiled
-def prior_on_decay(point, slope, curvature):
-    slope[1], curvature[1] = 1e4 * (0.9 - point[1]), 1e4
-    return -0.5e4 * (point[1] - 0.9) ** 2
-
-
 class Damped(Ewma):
-    step, log_prior = staticmethod(damped_step), staticmethod(prior_on_decay)
+    step = staticmethod(damped_step)
+
+    def prior(self, x, zero):
+        return {"decay": (0.9, 0.01)}
 
 
 def test_a_new_process_may_read_the_law_and_bring_a_prior():
@@ -163,7 +161,7 @@ def test_a_new_process_may_read_the_law_and_bring_a_prior():
     fitted = fit_model(x, model_of(Arma(), Damped(), laws()["t"]))
 
     def log_posterior(shift):
-        return fitted._likelihood(shift)[0] - 0.5e4 * (fitted.params[1] + shift[1] - 0.9) ** 2
+        return fitted._likelihood(shift)[0] + stats.t.logpdf(fitted.params[1] + shift[1], 8, 0.9, 0.01)
 
     assert fitted.loglik == pytest.approx(fitted._likelihood(np.zeros(3))[0], abs=1e-8)
     assert_allclose([(log_posterior(h) - log_posterior(-h)) / 2e-6 for h in 1e-6 * np.eye(3)], 0, atol=0.01)

@@ -30,11 +30,15 @@ def test_mean_and_volatility_follow_their_closed_forms():
 def test_tomorrows_risk_comes_from_the_residuals():
     fit = gs.fit(X, "ar(1)-garch(1,1)")
     forecast = fit.forecast(3)
-    outcomes = np.sort(forecast.mean[0] + forecast.volatility[0] * fit.standardized_residuals)
-    assert forecast.value_at_risk(0.99)[0] == pytest.approx(-np.quantile(outcomes, 0.01))
-    assert forecast.value_at_risk(0.99, tail="upper")[0] == pytest.approx(np.quantile(outcomes, 0.99))
-    assert forecast.expected_shortfall(0.99)[0] == pytest.approx(-outcomes[:40].mean(), rel=1e-3)
-    with pytest.raises(gs.InputError, match="beyond what 4,000 residuals support"):
+    shocks = fit.standardized_residuals - fit.standardized_residuals.mean()
+    outcomes = np.sort(forecast.mean[0] + forecast.volatility[0] * shocks)
+    low, high = np.quantile(outcomes, [0.01, 0.99], method="weibull")
+    # The law is a table, and its last ten values give way to a fitted tail.
+    assert forecast.value_at_risk(0.99)[0] == pytest.approx(-low, rel=5e-3)
+    assert forecast.value_at_risk(0.99, tail="upper")[0] == pytest.approx(high, rel=5e-3)
+    assert forecast.expected_shortfall(0.99)[0] == pytest.approx(-outcomes[:40].mean(), rel=0.03)
+    assert fit.forecast().value_at_risk(0.99999)[0] > -outcomes[0]
+    with pytest.raises(gs.InputError, match="the most is 0.9999"):
         forecast.value_at_risk(0.99999)
 
 

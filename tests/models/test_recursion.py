@@ -28,11 +28,13 @@ FAMILIES = [
     "aparch(1,1)",
     "arma(1,1)-aparch(2,2)",
     "ar(1)-ewma",
+    "ar(1)-two-speed",
 ]
 # No coefficient is zero, so that no term can be wrong unseen.
 VALUES = TRUTH | dict(
     alpha2=0.04, gamma2=-0.02, beta1=0.5, beta2=0.2, delta=1.3, decay=0.9, nu=5.0, skew=-0.3
 )
+VALUES |= dict(sigma=0.8, phi1=0.98, kappa1=0.03, phi2=0.7, kappa2=0.06)
 
 
 def at_values(x, model, law="normal"):

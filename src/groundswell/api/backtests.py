@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -223,9 +224,7 @@ def backtest(
         starts = range(window, whole.count, check_count("refit", refit, MAX_LENGTH))
         specifications = {_label(one): resolve_model(one) for one in models}
         for done, (name, specification) in enumerate(specifications.items()):
-            report = on_progress and (
-                lambda k, n, done=done: on_progress(done * n + k, n * len(specifications))
-            )
+            report = on_progress and partial(_report_among, on_progress, done, len(specifications))
             risks[name] = rolling_risk(holdings, specification, starts, window, level, sign, report)
             origins[name] = wording.rolling_origin(name, window, refit)
     is_scored = np.all([~np.isnan(rows[0]) for rows in risks.values()], axis=0)
@@ -252,6 +251,10 @@ def recent_backtest(holdings: Holdings, model: Model, level: float, tail: str) -
     origin = wording.rolling_origin(_label(model), window, refit)
     is_scored = ~np.isnan(risks[0])
     return Backtest(whole.where(is_scored), risks[:, is_scored], _label(model), level, tail, origin)
+
+
+def _report_among(on_progress: Progress, model: int, models: int, done: int, total: int) -> None:
+    on_progress(model * total + done, models * total)
 
 
 def _label(model: Model) -> str:

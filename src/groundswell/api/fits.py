@@ -17,7 +17,7 @@ from groundswell.models.fitted import COVARIANCE_KINDS, FittedModel
 from groundswell.models.forecasting import MAX_HORIZON, at_last_value
 from groundswell.models.names import laws, parse_model
 from groundswell.models.parameters import Specification, checked_params, implied_model
-from groundswell.models.search.choice import RETURNS_ODDS, RankedModel, choose_model
+from groundswell.models.search.choice import RankedModel, choose_model
 from groundswell.models.search.estimation import FEWEST_VALUES, fit_model
 from groundswell.models.shocks.normal import NORMAL
 from groundswell.models.simulation import BURN_IN, settled
@@ -246,8 +246,8 @@ def fit(
     if specification is None:
         if params is not None:
             raise InputError("params= needs the model that they belong to: give model= too.")
-        odds = RETURNS_ODDS[markets.is_daily_or_faster(observations)]
-        best, ranking = choose_model(observations.values, bool(mean), returns_odds=odds)
+        like_returns = markets.is_like_daily(observations, undated=observations.are_changes)
+        best, ranking = choose_model(observations.values, bool(mean), like_returns=like_returns)
         if law in (None, best.model.law):
             return Fit(best, observations, ranking)
         specification = best.model

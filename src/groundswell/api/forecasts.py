@@ -85,7 +85,7 @@ class Forecast(Result):
 
     @cached_property
     def _is_of_levels(self) -> bool:
-        return is_level(self._core.data) and np.nanquantile(self._core.data, 0.05) > 0
+        return is_level(self._core.data) and bool(np.nanquantile(self._core.data, 0.05) > 0)
 
     def _risk(self, p: Any, tail: str, cumulative: bool) -> Floats:
         sign = sign_of(tail)

@@ -59,7 +59,7 @@ class Risk(Reported):
     @cached_property
     def backtest(self) -> Backtest | None:
         """Of the same model over the last 1,000 steps at most. It is None under 500 returns."""
-        return recent_backtest(self._holdings, self._model, self._levels[0][0], self.tail)
+        return recent_backtest(self._holdings.while_moving(), self._model, self._levels[0][0], self.tail)
 
     @property
     def contributions(self) -> "pd.DataFrame":
@@ -108,6 +108,7 @@ class Risk(Reported):
         is_portfolio = self._holdings.weights is not None
         return {
             "name": "portfolio" if is_portfolio else self._holdings.names[0],
+            "files": [path.name for path in dict.fromkeys(self._inputs)],
             "kind": self.kind,
             "as_of": plain_time(self.as_of),
             "tail": self.tail,
@@ -133,7 +134,7 @@ class Risk(Reported):
     def _contents(self) -> "Contents":
         from groundswell.presentation.report.risk import risk_contents
 
-        backtest = self.backtest and (self.backtest.summary(), self.backtest.plot)
+        backtest = (self.backtest.summary(), self.backtest.plot) if self.backtest else None
         return risk_contents(self.to_dict(), self._holdings, self.plot, backtest)
 
 
@@ -147,6 +148,7 @@ def risk(
     position: float | None = None,
     tail: str = "lower",
     model: Model = "auto",
+    params: Mapping[str, float] | None = None,
     as_of: Any = None,
     kind: str = "auto",
     rng: Seed = DEFAULT_SEED,
@@ -167,7 +169,7 @@ def risk(
         The money held.
     tail : {"lower", "upper"}
         Whether a fall is a loss, or a rise, as for a short position.
-    model
+    model, params
         Of each asset's returns, as in `fit`.
     as_of : time, optional
         Use nothing later than this.
@@ -200,7 +202,7 @@ def risk(
             raise InputError("position= needs returns, or a last price above zero: the figures are in money.")
         position = check_positive("position", position, "For a short position, add tail='upper'.")
     changes = zip(holdings.names, holdings.changes, strict=True)
-    fits = {name: fit(markets.blanked(asset), model) for name, asset in changes}
+    fits = {name: fit(markets.blanked(asset), model, params=params) for name, asset in changes}
     seeded = np.random.default_rng(int(np.random.default_rng(rng).integers(2**63)))
     coming = outcomes.outcomes_of(holdings, [one._core for one in fits.values()], horizons, seeded)
     return Risk(holdings, fits, coming, pairs, tail, position, model, _inputs=files_behind(data))

@@ -26,10 +26,10 @@ _MOST_GROWTH, _MOST_CRASH = 20.0, 50.0
 _STEP_DAYS = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365}
 
 
-def is_daily_or_faster(series: Observations) -> bool | None:
-    """None where there are no dates."""
+def is_like_daily(series: Observations, *, undated: bool) -> bool:
+    """Whether the dates are daily or faster, as a market's are."""
     gaps = _gaps(series)
-    return None if gaps is None else bool(np.median(gaps) < 2 * DAY)
+    return undated if gaps is None else bool(np.median(gaps) < 2 * DAY)
 
 
 def _gaps(series: Observations) -> Floats | None:
@@ -131,11 +131,14 @@ def check_continuation(joined: Observations, earlier: int, volatility: float) ->
         )
     old, new = without_missing(joined.values[:earlier]), without_missing(joined.values[earlier:])
     centre, new = np.median(old), new[new != 0][: 5 * _STRETCH]
-    usual, size = np.mean(np.abs(old - centre)), np.median(np.abs(new - centre)) if len(new) else np.nan
+    usual, size = (
+        float(np.mean(np.abs(old - centre))),
+        np.median(np.abs(new - centre)) if len(new) else np.nan,
+    )
     is_large = size > (_MOST_GROWTH if len(new) > 2 else _MOST_CRASH) * max(usual, volatility)
     if is_large or (len(new) > 4 and _MOST_GROWTH * np.abs(new).max() < min(usual, volatility)):
         raise InputError(
-            f"The new values, such as {new[0]:.4g}, are not like the earlier ones, which lie about {usual:.2g} "
-            f"from {centre:.2g}. Check for prices after returns, or percent after fractions. "
+            f"The new values, such as {new[0]:.4g}, are not like the earlier ones, which lie about "
+            f"{usual:.2g} from {centre:.2g}. Check for prices after returns, or percent after fractions. "
             "If they are right, fit the whole series anew."
         )

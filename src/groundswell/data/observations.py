@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,8 @@ class Observations:
     """How many values are not missing."""
     low: float
     high: float
+    are_changes: bool = field(default=False, kw_only=True)
+    """Whether they are known to be a price's returns or differences."""
 
     @property
     def is_constant(self) -> bool:
@@ -78,7 +80,9 @@ class Observations:
         """Other values, in other units, for the same rows."""
         low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
         count, labels = int(np.count_nonzero(~np.isnan(values))), self.labels.in_other_units()
-        return Observations(values, self.time, self.order, labels, name or self.name, count, low, high)
+        return replace(
+            self, values=values, labels=labels, name=name or self.name, count=count, low=low, high=high
+        )
 
     def where(self, is_kept: NDArray[np.bool_]) -> "Observations":
         """Some of the rows, which must hold one at least."""

@@ -33,7 +33,9 @@ def _spaced(rows: Observations, slots: NDArray[np.intp]) -> Observations:
     values[slots] = rows.values
     time = None if rows.time is None else rows.time[np.searchsorted(slots, np.arange(len(values)))]
     spread = replace(rows, values=values, time=time, order=None)
-    return _Spaced(*(getattr(spread, field.name) for field in fields(spread)), rows, slots)  # type: ignore[call-arg]
+    return _Spaced(
+        **{field.name: getattr(spread, field.name) for field in fields(spread)}, rows=rows, slots=slots
+    )
 
 
 def residual_series(observations: Observations, timeline: Timeline, residuals: Floats) -> Observations:

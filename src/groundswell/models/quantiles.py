@@ -17,7 +17,8 @@ _LAST_RANK = 10
 _TAIL_SHARE = 0.1
 # The shocks have a variance.
 _HEAVIEST_TAIL = 0.45
-_LAW_WEIGHT = 0.5
+# A law whose shape was fitted counts as so many residuals.
+_LAW_COUNT = 3000
 
 
 class Quantiles(NamedTuple):
@@ -66,7 +67,7 @@ def shock_quantiles(shocks: Floats, law: ShockLaw, shape: Floats) -> Quantiles:
     for sign in (1, -1):
         _extend_tail(sign * ordered[::-sign], values[::-sign], sign)
     if len(shape):
-        values += _LAW_WEIGHT * (law.quantile(shape, _SHARES) - values)
+        values += _LAW_COUNT / (_LAW_COUNT + count) * (law.quantile(shape, _SHARES) - values)
     return Quantiles(_SHARES, values)
 
 

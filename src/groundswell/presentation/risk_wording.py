@@ -35,6 +35,7 @@ def risk_summary(figures: Figures, holdings: Holdings) -> Summary:
 
 def risk_title(figures: Figures, holdings: Holdings) -> str:
     name = "the portfolio" if figures["contributions"] else figures["name"] or "the series"
+    name = f"{name} in {figures['files'][0]}" if len(figures["files"]) == 1 else name
     time = holdings.changes[0].time
     when = "" if time is None or isinstance(time, np.ndarray) else f", as of {spoken_time(time[-1])}"
     return f"Risk of {'a rise in ' * (figures['tail'] == 'upper')}{name}{when}"
@@ -114,9 +115,10 @@ def verdict(figures: Figures, step: str) -> str:
         faults.append("larger than forecast")
     outcome = f"fails, since they were {' and '.join(faults)}" if faults else "passes"
     return (
-        f"In {_steps(figures['n'], step)} of backtest, the {percent(figures['level'])} value at risk had {count:,} "
-        f"breach{'es' * (count != 1)}, where {number(expected, 2)} were expected: it {outcome}. "
-        f"The Basel light for the last {min(figures['n'], BASEL_DAYS)} is {figures['traffic_light']}."
+        f"In {_steps(figures['n'], step)} of backtest, the {percent(figures['level'])} value at risk "
+        f"had {count:,} breach{'es' * (count != 1)}, where {number(expected, 2)} were expected: "
+        f"it {outcome}. The Basel light for the last {min(figures['n'], BASEL_DAYS)} is "
+        f"{figures['traffic_light']}."
     )
 
 
@@ -187,12 +189,12 @@ def _steps(count: int, step: str) -> str:
 
 
 def _size(percentage: float, amount: float) -> str:
+    if math.isnan(percentage):
+        return _money(amount)
     return (
-        _money(amount)
-        if math.isnan(percentage)
-        else f"{percentage:.{1 if abs(percentage) >= 2 else 2}f}%"
-        if abs(percentage) >= 0.1
-        else f"{number(percentage, 2)}%"
+        f"{number(percentage, 2)}%"
+        if abs(percentage) < 0.1
+        else f"{percentage:.{1 + (abs(percentage) < 2)}f}%"
     )
 
 

@@ -1,5 +1,6 @@
 """Putting a series on the scale where it is noise around a trend."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ def changes_of(series: Observations, transform: str) -> Observations:
     series.require(2, f"transform={transform!r}")
     steps = np.diff(np.log(series.values) if transform == "log-returns" else series.values, prepend=np.nan)
     changes = series.with_values(steps, f"{_PREFIXES[transform]} {series.name or 'value'}")
-    return changes.where(~np.isnan(steps) & ~markets.after_holes(series))
+    return replace(changes, are_changes=True).where(~np.isnan(steps) & ~markets.after_holes(series))
 
 
 def stale_remark(changes: Observations) -> str:

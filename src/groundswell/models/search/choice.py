@@ -58,17 +58,23 @@ class Choice(NamedTuple):
     """The models that were fitted, best first."""
 
 
-# Prior odds on the model for returns: for daily or faster dates, for none, and for slower ones.
-RETURNS_ODDS = {True: 1000.0, None: 1.0, False: 0.01}
+# The prior odds on the model for returns. A calm year of them cannot be told from white noise, and is
+# followed by wild ones; for any other series the evidence must be decisive.
+_ODDS_IF_RETURNS, _ODDS_IF_UNKNOWN = 1e3, 1e-4
 
 
 def choose_model(
-    x: Floats, mean: bool = True, largest: Orders = LARGEST, *, rough: bool = False, returns_odds: float = 0.0
+    x: Floats,
+    mean: bool = True,
+    largest: Orders = LARGEST,
+    *,
+    rough: bool = False,
+    like_returns: bool | None = None,
 ) -> Choice:
     """From white noise, add or drop lags while that lowers the criterion. No model is tried twice.
 
-    A `rough` choice finishes the winner's own climb, and tries no other start for it. `returns_odds` are
-    the prior odds on the model for returns, against the best of the walk.
+    A `rough` choice finishes the winner's own climb, and tries no other start for it. `like_returns` says
+    whether the series may be daily returns. With None, the model for those is not tried.
     """
     walk = _Walk(Search(x, mean), largest)
     while True:
@@ -82,7 +88,7 @@ def choose_model(
             break
     ranks = list(walk.ranks.values())
     search, best = walk.search, walk.best
-    for rival, rank in walk.returns_models(returns_odds) if returns_odds else ():
+    for rival, rank in () if like_returns is None else walk.returns_models(like_returns):
         best = rival if rank.bic < min(other.bic for other in ranks) else best
         ranks.append(rank)
     # The walk has already met the nested models that matter, and a large model has very many.
@@ -123,16 +129,22 @@ class _Walk:
         if model.has_moving_mean and model.has_moving_volatility:
             yield Orders(orders.ar, orders.ma)
 
-    def returns_models(self, odds: float) -> Iterator[tuple[Peak, RankedModel]]:
-        """With a constant mean, then with the walk's own. The criterion holds the evidence and the odds."""
-        search = self.search
-        for origin in {peak.model.mean: peak for peak in (self.best, search.white)}.values():
+    def returns_models(self, like_returns: bool) -> Iterator[tuple[Peak, RankedModel]]:
+        """With the walk's mean, then with none if that is in doubt. Ranked by their evidence and odds."""
+        search, odds = self.search, _ODDS_IF_RETURNS if like_returns else _ODDS_IF_UNKNOWN
+        if not (like_returns or self.best.model.has_moving_volatility):
+            return
+        for origin in (self.best, search.white):
             model = model_of(origin.model.mean, TwoSpeed(), SkewedStudent())
-            if search.count >= least_length(model):
-                peak = search.climb(model, search.start(origin, model), _RANKING_TOLERANCE)
-                # Its rivals are charged nothing for the tails, nor given a skew.
-                charge = 2 * (peak.loglik - search.log_evidence(peak) - math.log(odds))
-                yield peak, self._rank(peak, charge)
+            if search.count < least_length(model):
+                continue
+            peak = search.climb(model, search.start(origin, model), _RANKING_TOLERANCE)
+            if not math.isfinite(peak.gain_left):
+                continue
+            # Its rivals are charged nothing for their tails, and it gains nothing by its skew.
+            yield peak, self._rank(peak, 2 * (peak.loglik - search.log_evidence(peak) - math.log(odds)))
+            if all(peak.are_significant(model.last_lags)):
+                return
 
     def _fit(self, orders: Orders, origin: Peak) -> Peak | None:
         self.tried.add(orders)

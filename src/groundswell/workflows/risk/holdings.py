@@ -1,7 +1,7 @@
 """Prices or returns, of one asset or a table of them, as changes on shared dates."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,11 @@ class Holdings:
     def _unit(self) -> float:
         return 100.0 if self.kind == "percent" else 1.0
 
+    def while_moving(self) -> "Holdings":
+        """Without the rows on which every price was stale."""
+        is_stale = np.all([markets.stale_rows(asset.values) for asset in self.changes], axis=0)
+        return replace(self, changes=tuple(asset.where(~is_stale) for asset in self.changes))
+
     @property
     def whole(self) -> Observations:
         """The changes of the asset, or of the portfolio if it had been held at these weights."""
@@ -70,7 +75,7 @@ def holdings_of(data: Any, weights: Any = None, kind: str = "auto", as_of: Any =
     if kind == "prices":
         assets = [changes_of(asset, "diff" if reaches_zero else "log-returns") for asset in assets]
     is_open = ~np.all([markets.closed_rows(asset) for asset in assets], axis=0)
-    changes = tuple(asset.where(is_open) for asset in assets)
+    changes = tuple(replace(asset, are_changes=True).where(is_open) for asset in assets)
     for asset in changes:
         asset.require_variation("a risk")
     return Holdings(names, changes, kind, np.array([*shares.values()]) if shares else None, last_price)

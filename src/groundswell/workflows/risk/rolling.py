@@ -10,7 +10,7 @@ from groundswell.data.observations import Observations, observe
 from groundswell.models.fitted import FittedModel
 from groundswell.models.parameters import Specification
 from groundswell.models.quantiles import Quantiles
-from groundswell.models.search.choice import RETURNS_ODDS, choose_model
+from groundswell.models.search.choice import choose_model
 from groundswell.models.search.estimation import fit_model
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
@@ -31,11 +31,11 @@ def rolling_risk(
     sign: float,
     on_progress: Progress | None = None,
 ) -> Floats:
-    """The value at risk and the shortfall of each row, NaN before the first start. Each start has a new fit."""
-    odds = RETURNS_ODDS[markets.is_daily_or_faster(holdings.changes[0])]
+    """Each row's value at risk and shortfall, NaN before the first start. Each start has a new fit."""
+    like_returns = markets.is_like_daily(holdings.changes[0], undated=True)
 
     def estimate(x: Floats) -> FittedModel:
-        return choose_model(x, returns_odds=odds).best if model is None else fit_model(x, model)
+        return choose_model(x, like_returns=like_returns).best if model is None else fit_model(x, model)
 
     blocks = [np.full((2, starts.start), np.nan)]
     for start in starts:

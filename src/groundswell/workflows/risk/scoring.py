@@ -13,19 +13,19 @@ _ZONES = {"green": 0.95, "yellow": 0.9999, "red": math.inf}
 _FEWEST_BREACHES = 3
 
 
-def _deviance(counts: Floats, expected: Floats) -> float:
+def _deviance(counts: NDArray[np.intp], expected: Floats) -> float:
     return max(2 * float(np.sum(xlogy(counts, counts) - xlogy(counts, expected))), 0.0)
 
 
 def kupiec(breaches: NDArray[np.bool_], p: float) -> tuple[float, float]:
     """Kupiec's (1995) likelihood ratio for the share of breaches."""
-    statistic = _deviance(np.bincount(breaches, minlength=2) * 1.0, len(breaches) * np.array([p, 1 - p]))
+    statistic = _deviance(np.bincount(breaches, minlength=2), len(breaches) * np.array([p, 1 - p]))
     return statistic, float(chdtrc(1, statistic))
 
 
 def christoffersen(breaches: NDArray[np.bool_], p: float) -> tuple[float, float]:
     """Christoffersen's (1998) conditional coverage: Kupiec's ratio, plus one for breaches in a row."""
-    pairs = np.bincount(2 * breaches[:-1] + breaches[1:], minlength=4).reshape(2, 2) * 1.0
+    pairs = np.bincount(2 * breaches[:-1] + breaches[1:], minlength=4).reshape(2, 2)
     independent = np.outer(pairs.sum(axis=1), pairs.sum(axis=0)) / max(pairs.sum(), 1)
     statistic = kupiec(breaches, p)[0] + _deviance(pairs, independent)
     return statistic, float(chdtrc(2, statistic))
