@@ -15,6 +15,7 @@ from scipy.stats import binomtest
 from timing import print_header, print_row
 
 import groundswell as gs
+from groundswell.models import forecasting
 
 WINDOW, REFIT, DAYS = 1000, 250, 10
 LEVELS = (0.975, 0.99, 0.999, 0.9997)
@@ -45,6 +46,8 @@ def real_prices(paths):
         for level in LEVELS:
             tests = [gs.backtest(one, refit=REFIT, level=level, tail=tail) for one in prices.values()]
             print_breaches(f"1 day, {tail}", level, [test.to_frame()["breach"] for test in tests])
+    # A tenth of the usual paths, for 17,000 forecasts.
+    forecasting._MOST_PATHS = 10_000
     spans = [
         np.array([*ten_day_breaches(np.log(one).diff()[-3502 - WINDOW :][1:])]) for one in prices.values()
     ]
@@ -55,26 +58,24 @@ def real_prices(paths):
         tests.append(gs.backtest(table[rng.choice(table.columns, ASSETS, replace=False)], refit=REFIT))
     if tests:
         print_breaches(f"{ASSETS} assets, equal weights", 0.99, [test.to_frame()["breach"] for test in tests])
-        print(gs.backtest(table.loc[:, table.count() > 5000], refit=REFIT))
 
 
 def intervals():
     print_header("n", "horizon", "level", "95% intervals that cover the true value at risk")
+    past = gs.simulate("gjr(1,1)", GARCH, 50_000, rng=999)
     for n in (250, 1000, 4000):
         covered = []
-        for seed in range(150):
+        for seed in range(100):
             x = gs.simulate("gjr(1,1)", GARCH, n, rng=seed)
             table = gs.risk(x, level=[0.99, 0.9997], kind="percent").to_frame()
-            long = gs.fit(
-                np.r_[gs.simulate("gjr(1,1)", GARCH, 100_000, rng=999), x], "gjr(1,1)", params=GARCH
-            )
-            truth = long.forecast(DAYS).value_at_risk([0.99, 0.9997], cumulative=True)[:, [0, -1]].T.ravel()
+            known = gs.fit(np.r_[past, x], "gjr(1,1)", params=GARCH).forecast(DAYS)
+            truth = known.value_at_risk([0.99, 0.9997], cumulative=True)[:, [0, -1]].T.ravel()
             covered.append((table["value_at_risk_low"] < truth) & (truth < table["value_at_risk_high"]))
         for (horizon, level), share in pd.concat(covered, axis=1).mean(axis=1).items():
             print_row(n, horizon, f"{level:.2%}", f"{share:.0%}")
 
 
 if __name__ == "__main__":
+    intervals()
     if sys.argv[1:]:
         real_prices(sys.argv[1:])
-    intervals()

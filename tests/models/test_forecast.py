@@ -38,7 +38,7 @@ def test_tomorrows_risk_comes_from_the_residuals():
     assert forecast.value_at_risk(0.99, tail="upper")[0] == pytest.approx(high, rel=5e-3)
     assert forecast.expected_shortfall(0.99)[0] == pytest.approx(-outcomes[:40].mean(), rel=0.03)
     assert fit.forecast().value_at_risk(0.99999)[0] > -outcomes[0]
-    with pytest.raises(gs.InputError, match="the most is 0.9999"):
+    with pytest.raises(gs.InputError, match=r"the most is 0\.9999"):
         forecast.value_at_risk(0.99999)
 
 

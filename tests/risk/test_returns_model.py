@@ -66,6 +66,8 @@ def test_a_calm_year_of_returns_does_not_get_constant_volatility():
 def test_other_noise_overrules_the_prior():
     days, rng = pd.date_range("2000", periods=4000), np.random.default_rng(1)
     assert gs.fit(pd.Series(rng.normal(size=4000), days)).model == "white"
+    long = gs.fit(X).simulate(30_000, shocks="skew-t")
+    assert gs.fit(long).model == "two-speed"
     assert gs.fit(50 + X, "two-speed").params["mean"] == pytest.approx(50, abs=0.002)
 
 

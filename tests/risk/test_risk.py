@@ -112,6 +112,17 @@ def test_a_stale_price_is_named_with_its_date():
         assert "close is unchanged since 2018-02-01" in " ".join(str(result).split())
 
 
+def test_coarse_ticks_do_not_collapse_the_volatility():
+    ticks = (PRICES / 2).round()
+    assert tomorrow(ticks)["value_at_risk"] > 0.5 / ticks.iloc[-1]
+    with pytest.raises(gs.InputError, match="third of the values are zero"):
+        gs.risk(ticks, model="two-speed")
+
+
+def test_a_pegged_price_is_a_price():
+    assert gs.risk(7.46 + RETURNS / 100, horizon=1).kind == "prices"
+
+
 def test_a_change_across_a_hole_is_not_one_days():
     holed = pd.concat([PRICES[:500], 3 * PRICES[800:]])
     assert gs.risk(holed).fits["close"].residuals.abs().max() < 0.2

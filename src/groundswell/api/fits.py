@@ -246,7 +246,7 @@ def fit(
     if specification is None:
         if params is not None:
             raise InputError("params= needs the model that they belong to: give model= too.")
-        like_returns = markets.is_like_daily(observations, undated=observations.are_changes)
+        like_returns = markets.may_be_returns(observations)
         best, ranking = choose_model(observations.values, bool(mean), like_returns=like_returns)
         if law in (None, best.model.law):
             return Fit(best, observations, ranking)

@@ -118,7 +118,8 @@ def backtest(
 def _column(context: Context, file: str, name: str) -> Any:
     if file == "-":
         raise InputError("Standard input gives one column only: save it to a file.")
-    return read_series(file, **dict(reading_options(context), column=name.strip()))
+    options: dict[str, Any] = {**reading_options(context), "column": name.strip()}
+    return read_series(file, **options)
 
 
 def _read(context: Context, files: list[str], weights: str | None) -> tuple[Any, Any, Any]:

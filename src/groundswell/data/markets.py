@@ -26,10 +26,9 @@ _MOST_GROWTH, _MOST_CRASH = 20.0, 50.0
 _STEP_DAYS = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365}
 
 
-def is_like_daily(series: Observations, *, undated: bool) -> bool:
-    """Whether the dates are daily or faster, as a market's are."""
-    gaps = _gaps(series)
-    return undated if gaps is None else bool(np.median(gaps) < 2 * DAY)
+def may_be_returns(series: Observations) -> bool:
+    """Whether the values are known to be changes, or have a market's dates: weekly or faster."""
+    return series.are_changes or ((gaps := _gaps(series)) is not None and bool(np.median(gaps) < 8 * DAY))
 
 
 def _gaps(series: Observations) -> Floats | None:

@@ -55,10 +55,11 @@ def relative_error(fitted: FittedModel, p: float, sign: float, steps: int = 1) -
     apart = slopes[:, -steps:].mean(axis=1) - slopes[:, : fitted.sample].mean(axis=1)
     losses, count = fitted.shock_quantiles.mapped(lambda shocks: sign * shocks), len(fitted.shocks)
     far, near = losses.at(np.array([1 - (1 - p) / 2, max(1 - 2 * (1 - p), 0.5)])).tolist()
-    elasticity = (far - near) / max(far + near, 1e-9) / math.log(2)
+    elasticity = (far - near) / max(abs(far) + abs(near), 1e-9) / math.log(2)
     beyond = count * (1 - p)
     tail = 1 / beyond if beyond > 10 else (1 + math.log(10 / beyond) ** 2) / 10
-    return math.sqrt(max(apart @ fitted.covariance("robust") @ apart, 0.0) + elasticity**2 * tail)
+    # Parameters that the data do not identify have huge errors, which say nothing of the volatility.
+    return math.sqrt(np.clip(apart @ fitted.covariance("robust") @ apart, 0, 1) + elasticity**2 * tail)
 
 
 def next_values(fitted: FittedModel) -> Floats:

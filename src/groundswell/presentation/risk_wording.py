@@ -99,7 +99,7 @@ def method_facts(figures: Figures, holdings: Holdings) -> list[tuple[str, str]]:
         "scaled to today's volatility, and drives simulated paths for longer horizons."
     )
     joint = " The assets' shocks are drawn from the same dates." * bool(figures["contributions"])
-    meaning = "The value at risk is passed with the stated chance. The shortfall is the mean loss when it is."
+    meaning = "A 99% value at risk is passed 1 time in 100. A 97.5% shortfall is the mean of the worst 2.5%."
     return [("read as", read), ("model", ", ".join(models)), ("method", method + joint), ("terms", meaning)]
 
 

@@ -29,9 +29,10 @@ def wanders(x: Floats) -> bool:
 
 def is_level(x: Floats) -> bool:
     """Whether each value stays near the last, as a price does and a return does not."""
-    x = without_missing(x)
-    # The ratio is 2 for white noise, and 1/2 at a correlation of 3/4.
-    return _size(np.diff(x)) < _size(x) / 2
+    sides = np.sign(without_missing(x) - np.nanmedian(x))
+    sides = sides[sides != 0] if sides.min() < 0 < sides.max() else sides
+    # White noise crosses its median at every other step, and at a correlation of 0.7 half as often.
+    return bool(np.count_nonzero(np.diff(sides)) < np.count_nonzero(sides) / 4)
 
 
 def _turnover(x: Floats) -> float:

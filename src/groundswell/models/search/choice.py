@@ -15,17 +15,23 @@ from groundswell.models.blocks import sum_of_logs
 from groundswell.models.fitted import CONVERGED_GAIN
 from groundswell.models.mean.arma import Arma
 from groundswell.models.named import FittedNamedModel, conditional_paths
-from groundswell.models.search.estimation import least_length
+from groundswell.models.search.estimation import has_ties, least_length
 from groundswell.models.search.peaks import FINE, LARGE_MODEL, Peak, Search
+from groundswell.models.shocks.normal import NORMAL
 from groundswell.models.shocks.skewed import SkewedStudent
 from groundswell.models.shocks.student import profile_loglik
 from groundswell.models.specification import NamedModel, model_of
 from groundswell.models.volatility.garch import Garch, Gjr
 from groundswell.models.volatility.two_speed import TwoSpeed
+from groundswell.support.arrays import without_missing
 from groundswell.support.compiled import Floats
 
 # Enough to rank models, whose scores differ by log n for each parameter.
 _RANKING_TOLERANCE = 0.02
+# For each value. The model for returns is slow to climb, and its margin grows with the length.
+_RETURNS_TOLERANCE = 1e-4
+# A long series of unknown kind must first show it on so many of its last values.
+_TRIAL = 5000
 # A step is tried if its first scoring step promises this share of the penalty that it must repay.
 _PROMISE = 0.6
 
@@ -59,8 +65,8 @@ class Choice(NamedTuple):
 
 
 # The prior odds on the model for returns. A calm year of them cannot be told from white noise, and is
-# followed by wild ones; for any other series the evidence must be decisive.
-_ODDS_IF_RETURNS, _ODDS_IF_UNKNOWN = 1e3, 1e-4
+# followed by wild ones; for any other series the evidence must be decisive, since BIC overcharges its rivals.
+_ODDS_IF_RETURNS, _ODDS_IF_UNKNOWN = 1e3, 1e-5
 
 
 def choose_model(
@@ -74,7 +80,7 @@ def choose_model(
     """From white noise, add or drop lags while that lowers the criterion. No model is tried twice.
 
     A `rough` choice finishes the winner's own climb, and tries no other start for it. `like_returns` says
-    whether the series may be daily returns. With None, the model for those is not tried.
+    whether the series may be returns. With None, the model for those is not tried.
     """
     walk = _Walk(Search(x, mean), largest)
     while True:
@@ -132,13 +138,20 @@ class _Walk:
     def returns_models(self, like_returns: bool) -> Iterator[tuple[Peak, RankedModel]]:
         """With the walk's mean, then with none if that is in doubt. Ranked by their evidence and odds."""
         search, odds = self.search, _ODDS_IF_RETURNS if like_returns else _ODDS_IF_UNKNOWN
-        if not (like_returns or self.best.model.has_moving_volatility):
+        if has_ties(search.data) or not (like_returns or self.best.model.has_moving_volatility):
             return
+        if not like_returns and search.count > 4 * _TRIAL:
+            latest = without_missing(search.data)[-_TRIAL:]
+            if (
+                np.ptp(latest)
+                and choose_model(latest, rough=True, like_returns=False).best.model.law == NORMAL
+            ):
+                return
         for origin in (self.best, search.white):
             model = model_of(origin.model.mean, TwoSpeed(), SkewedStudent())
             if search.count < least_length(model):
                 continue
-            peak = search.climb(model, search.start(origin, model), _RANKING_TOLERANCE)
+            peak = search.climb(model, search.start(origin, model), _RETURNS_TOLERANCE * search.count)
             if not math.isfinite(peak.gain_left):
                 continue
             # Its rivals are charged nothing for their tails, and it gains nothing by its skew.

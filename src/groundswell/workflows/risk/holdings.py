@@ -18,7 +18,7 @@ KINDS = ("prices", "returns", "percent", "amounts")
 MOST_ASSETS, FEWEST_CHANGES = 200, 60
 # Mean sizes. No asset moves by 12% on an ordinary step as a fraction, or by 20 as a percentage.
 _LARGEST_FRACTION, _LARGEST_PERCENT = 0.12, 20.0
-_MOST_LEVERAGE = 20.0
+_MOST_LEVERAGE, _STEADY, _MOST_LOG = 20.0, 0.05, 50.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Holdings:
         """The share of a position that is gained."""
         if self.last_price is not None or self.kind == "amounts":
             return change / (self.last_price or np.nan)
-        return np.expm1(change / self._unit)
+        return np.expm1(np.minimum(change / self._unit, _MOST_LOG))
 
     def change(self, fraction: Floats) -> Floats:
         """The inverse of `fraction`, for a portfolio. It cannot lose more than all."""
@@ -77,7 +77,11 @@ def holdings_of(data: Any, weights: Any = None, kind: str = "auto", as_of: Any =
     is_open = ~np.all([markets.closed_rows(asset) for asset in assets], axis=0)
     changes = tuple(replace(asset, are_changes=True).where(is_open) for asset in assets)
     for asset in changes:
-        asset.require_variation("a risk")
+        if (moves := np.count_nonzero(asset.values)) < FEWEST_CHANGES // 2:
+            raise InputError(
+                f"The {asset.name or 'series'} is other than zero on only {moves} rows, and a risk needs "
+                f"{FEWEST_CHANGES // 2}: use a longer record."
+            )
     return Holdings(names, changes, kind, np.array([*shares.values()]) if shares else None, last_price)
 
 
@@ -150,8 +154,15 @@ def _rows_until(series: Observations, as_of: Any) -> int:
         ) from None
 
 
+def _is_steady_price(asset: Observations) -> bool:
+    """As under a peg, or in a short range. Values about 1 may be gross returns."""
+    middle = float(np.median(asset.values))
+    is_steady = np.median(np.abs(np.diff(asset.values))) < _STEADY * middle
+    return bool(asset.low > 0 and is_steady and abs(middle - 1) > _STEADY)
+
+
 def _kind_of(assets: list[Observations]) -> str:
-    are_levels = [is_level(asset.values) for asset in assets]
+    are_levels = [is_level(asset.values) or _is_steady_price(asset) for asset in assets]
     if all(are_levels):
         return "prices"
     for asset, is_price in zip(assets, are_levels, strict=True):

@@ -32,10 +32,9 @@ def rolling_risk(
     on_progress: Progress | None = None,
 ) -> Floats:
     """Each row's value at risk and shortfall, NaN before the first start. Each start has a new fit."""
-    like_returns = markets.is_like_daily(holdings.changes[0], undated=True)
 
     def estimate(x: Floats) -> FittedModel:
-        return choose_model(x, like_returns=like_returns).best if model is None else fit_model(x, model)
+        return choose_model(x, like_returns=True).best if model is None else fit_model(x, model)
 
     blocks = [np.full((2, starts.start), np.nan)]
     for start in starts:
