@@ -8,7 +8,7 @@ from typing import Any
 from typer import Context
 
 import groundswell as gs
-from groundswell.cli.running import command_of, output_paths
+from groundswell.cli.running import command_of, targets
 from groundswell.cli.terminal import cluster, compilation_notice, progress_bar
 from groundswell.support.errors import InputError
 from groundswell.support.outputs import check_targets, strict_json, write_whole
@@ -20,7 +20,7 @@ def map_file(context: Context, file: str, options: Mapping[str, Any]) -> None:
     from groundswell.files.grids import open_grid
     from groundswell.presentation.maps import map_figures, map_page, map_summary
 
-    given, (output, report) = context.params, output_paths(context)
+    given, (output, report) = context.params, targets(context)
     if output and output.suffix.lower() not in SUFFIXES:
         raise InputError(f"{output} is for a map, and must end in .nc.")
     check_targets(filter(None, (output, report)), [Path(file).expanduser()])
@@ -35,7 +35,7 @@ def map_file(context: Context, file: str, options: Mapping[str, Any]) -> None:
     found.attrs = grid.attrs | found.attrs
     writers: dict[Path, Any] = {output: found.to_netcdf} if output else {}
     if report:
-        page = map_page(found, name, command_of(context, file))
+        page = map_page(found, name, command_of(context, [file]))
         writers[report] = partial(Path.write_text, data=page, encoding="utf-8")
     write_whole(writers)
     print(

@@ -27,6 +27,14 @@ def wanders(x: Floats) -> bool:
     return _turnover(x) < min(_TURNOVER_ABOUT_MEAN * math.log(count), count / 2)
 
 
+def is_level(x: Floats) -> bool:
+    """Whether each value stays near the last, as a price does and a return does not."""
+    sides = np.sign(without_missing(x) - np.nanmedian(x))
+    sides = sides[sides != 0] if sides.min() < 0 < sides.max() else sides
+    # White noise crosses its median at every other step, and at a correlation of 0.7 half as often.
+    return bool(np.count_nonzero(np.diff(sides)) < np.count_nonzero(sides) / 4)
+
+
 def _turnover(x: Floats) -> float:
     """The variance of a walk with all these steps, over that of the level. It is 2n for white noise."""
     count, stride = len(x), 1 + len(x) // _MOST_TERMS

@@ -1,4 +1,4 @@
-"""Choosing the orders of an ARMA-GARCH model, a step at a time.
+"""Choosing a model: the orders of ARMA-GARCH a step at a time, and then that or the model for returns.
 
 Models are fitted by Gaussian quasi-likelihood and compared by BIC under Student t shocks.
 The Gaussian likelihood itself would take a few large, independent values for changing volatility.
@@ -15,15 +15,23 @@ from groundswell.models.blocks import sum_of_logs
 from groundswell.models.fitted import CONVERGED_GAIN
 from groundswell.models.mean.arma import Arma
 from groundswell.models.named import FittedNamedModel, conditional_paths
-from groundswell.models.search.estimation import least_length
+from groundswell.models.search.estimation import has_ties, least_length
 from groundswell.models.search.peaks import FINE, LARGE_MODEL, Peak, Search
+from groundswell.models.shocks.normal import NORMAL
+from groundswell.models.shocks.skewed import SkewedStudent
 from groundswell.models.shocks.student import profile_loglik
 from groundswell.models.specification import NamedModel, model_of
 from groundswell.models.volatility.garch import Garch, Gjr
+from groundswell.models.volatility.two_speed import TwoSpeed
+from groundswell.support.arrays import without_missing
 from groundswell.support.compiled import Floats
 
 # Enough to rank models, whose scores differ by log n for each parameter.
 _RANKING_TOLERANCE = 0.02
+# For each value. The model for returns is slow to climb, and its margin grows with the length.
+_RETURNS_TOLERANCE = 1e-4
+# A long series of unknown kind must first show it on so many of its last values.
+_TRIAL = 5000
 # A step is tried if its first scoring step promises this share of the penalty that it must repay.
 _PROMISE = 0.6
 
@@ -46,6 +54,8 @@ class RankedModel(NamedTuple):
     parameters: int
     loglik: float
     bic: float
+    loglik_shocks: str = "normal"
+    bic_shocks: str = "t"
 
 
 class Choice(NamedTuple):
@@ -54,10 +64,23 @@ class Choice(NamedTuple):
     """The models that were fitted, best first."""
 
 
-def choose_model(x: Floats, mean: bool = True, largest: Orders = LARGEST, *, rough: bool = False) -> Choice:
+# The prior odds on the model for returns. A calm year of them cannot be told from white noise, and is
+# followed by wild ones; for any other series the evidence must be decisive, since BIC overcharges its rivals.
+_ODDS_IF_RETURNS, _ODDS_IF_UNKNOWN = 1e3, 1e-5
+
+
+def choose_model(
+    x: Floats,
+    mean: bool = True,
+    largest: Orders = LARGEST,
+    *,
+    rough: bool = False,
+    like_returns: bool | None = None,
+) -> Choice:
     """From white noise, add or drop lags while that lowers the criterion. No model is tried twice.
 
-    A `rough` choice finishes the winner's own climb, and tries no other start for it.
+    A `rough` choice finishes the winner's own climb, and tries no other start for it. `like_returns` says
+    whether the series may be returns. With None, the model for those is not tried.
     """
     walk = _Walk(Search(x, mean), largest)
     while True:
@@ -69,14 +92,18 @@ def choose_model(x: Floats, mean: bool = True, largest: Orders = LARGEST, *, rou
         walk.step(walk.doubtful_steps())
         if walk.best is before:
             break
+    ranks = list(walk.ranks.values())
     search, best = walk.search, walk.best
+    for rival, rank in () if like_returns is None else walk.returns_models(like_returns):
+        best = rival if rank.bic < min(other.bic for other in ranks) else best
+        ranks.append(rank)
     # The walk has already met the nested models that matter, and a large model has very many.
     if rough or best.model.size > LARGE_MODEL:
         peak = search.climb(best.model, best.point, CONVERGED_GAIN if rough else FINE)
     else:
         peak = search.best(best.model, best.point)
     fitted = search.fitted(peak)
-    ranked = sorted(walk.ranks.values(), key=lambda rank: rank.bic)
+    ranked = sorted(ranks, key=lambda rank: rank.bic)
     return Choice(fitted, (ranked[0]._replace(loglik=fitted.loglik), *ranked[1:]))
 
 
@@ -108,6 +135,30 @@ class _Walk:
         if model.has_moving_mean and model.has_moving_volatility:
             yield Orders(orders.ar, orders.ma)
 
+    def returns_models(self, like_returns: bool) -> Iterator[tuple[Peak, RankedModel]]:
+        """With the walk's mean, then with none if that is in doubt. Ranked by their evidence and odds."""
+        search, odds = self.search, _ODDS_IF_RETURNS if like_returns else _ODDS_IF_UNKNOWN
+        if has_ties(search.data) or not (like_returns or self.best.model.has_moving_volatility):
+            return
+        if not like_returns and search.count > 4 * _TRIAL:
+            latest = without_missing(search.data)[-_TRIAL:]
+            if (
+                np.ptp(latest)
+                and choose_model(latest, rough=True, like_returns=False).best.model.law == NORMAL
+            ):
+                return
+        for origin in (self.best, search.white):
+            model = model_of(origin.model.mean, TwoSpeed(), SkewedStudent())
+            if search.count < least_length(model):
+                continue
+            peak = search.climb(model, search.start(origin, model), _RETURNS_TOLERANCE * search.count)
+            if not math.isfinite(peak.gain_left):
+                continue
+            # Its rivals are charged nothing for their tails, and it gains nothing by its skew.
+            yield peak, self._rank(peak, 2 * (peak.loglik - search.log_evidence(peak) - math.log(odds)))
+            if all(peak.are_significant(model.last_lags)):
+                return
+
     def _fit(self, orders: Orders, origin: Peak) -> Peak | None:
         self.tried.add(orders)
         model, search = _model(orders, origin.model.mean.has_constant), self.search
@@ -121,16 +172,15 @@ class _Walk:
             return None
         return search.climb(model, start, _RANKING_TOLERANCE)
 
-    def _rank(self, peak: Peak) -> RankedModel:
+    def _rank(self, peak: Peak, charge: float | None = None) -> RankedModel:
         search, size = self.search, peak.model.size
         mean, scale = conditional_paths(search.x, peak.model, peak.theta, len(search.x))
         shocks = (search.x - mean) / scale
         if search.count < len(shocks):
             shocks, scale = shocks[~np.isnan(search.x)], scale[~np.isnan(search.x)]
         loglik = search.in_units(profile_loglik(shocks) - sum_of_logs(scale))
-        return RankedModel(
-            peak.model.name, size, search.in_units(peak.loglik), size * self.penalty - 2 * loglik
-        )
+        bic = (size * self.penalty if charge is None else charge) - 2 * loglik
+        return RankedModel(peak.model.name, size, search.in_units(peak.loglik), bic, peak.model.law.name)
 
 
 @cache
