@@ -11,28 +11,38 @@ import numpy as np
 
 from groundswell.api import densities
 from groundswell.api.densities import Density, stationary_density
-from groundswell.api.distributions import Distribution
-from groundswell.api.fits import Fit, Model, resolve_model
-from groundswell.api.results import Result
+from groundswell.api.distributions import TAILS, Distribution, checked_levels
+from groundswell.api.fits import Fit, Model, fit, resolve_model
+from groundswell.api.outlooks import ReturnLevel, SeriesForecast
+from groundswell.api.results import DEFAULT_SEED, Result, Seed
 from groundswell.api.trends import Trend, trend
 from groundswell.data.observations import Observations, observe
+from groundswell.data.residuals import residual_series
+from groundswell.data.slots import is_working_week
 from groundswell.data.times import spoken_time
 from groundswell.marginal.convolution.bandwidths import RULES
 from groundswell.marginal.convolution.estimator import RATE_RULES
+from groundswell.marginal.distribution import EstimatedLaw
 from groundswell.marginal.irregular import LEAST_VALUES
 from groundswell.presentation import wording
 from groundswell.presentation.summary import Summary
 from groundswell.smoothing import options as trend_options
 from groundswell.smoothing.kernel.criteria import CRITERIA
-from groundswell.support.arrays import without_missing
-from groundswell.support.errors import InputError, check_choice
+from groundswell.smoothing.terms.profiles import DRIFT
+from groundswell.support.compiled import Floats
+from groundswell.support.errors import InputError, check_choice, check_positive, check_probability
 from groundswell.support.lazy import cached_property
 from groundswell.support.outputs import check_targets, write_whole
-from groundswell.support.text import digits_for
-from groundswell.workflows.flatness import is_slight, is_taken_as_flat
-from groundswell.workflows.next_step import next_step_figures
+from groundswell.support.text import digits_for, number
+from groundswell.workflows.course import Course
+from groundswell.workflows.extremes import MOST_YEARS, Extremes
+from groundswell.workflows.flatness import are_gains_and_losses, is_taken_as_flat
+from groundswell.workflows.limits import Limits
+from groundswell.workflows.moving_law import Moment, MovingLaw, fit_law
+from groundswell.workflows.outlook import Outlook
 from groundswell.workflows.pooling import pooled_law
-from groundswell.workflows.transform_choice import Transform
+from groundswell.workflows.seasons import dials_of
+from groundswell.workflows.transform_choice import Transform, is_tamed_by_logs
 from groundswell.workflows.transforms import CHANGES, TRANSFORMS, transform_series
 
 if TYPE_CHECKING:
@@ -41,7 +51,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis(Result):
-    """`trend` is that of the transformed series. `fit` and `density` describe what it leaves: the noise."""
+    """`trend` is that of the transformed series. `fit` and `density` describe its steadied noise."""
 
     _observations: Observations
     choice: Transform
@@ -49,6 +59,7 @@ class Analysis(Result):
     smooth: Trend
     """The trend as first estimated, which is `trend` unless that was found to be flat."""
     density: Density
+    _law: MovingLaw
     _options: Mapping[str, Any]
     _source: Mapping[str, Any] | None
 
@@ -77,12 +88,66 @@ class Analysis(Result):
             return self._pooled
         if np.ndim(at):
             raise InputError(f"at={str(at)[:60]} must be one time: call distribution once for each.")
-        level, error = self.trend.predict(at, seasonal=True), self.trend.std_error(at)
-        return self._shifted(level, error, f"Distribution of {self._subject} at {np.asarray(at)[()]}")
+        moment = Moment(self._law, self.density._core.noise, self._law.course.timeline.parse(at))
+        _ = moment.state  # A time out of reach is refused by this call.
+        title = f"Distribution of {self._subject} at {spoken_time(moment.time[0])}"
+        return Distribution(
+            EstimatedLaw(moment.noise, moment, self._law.limits.is_whole), self._subject, title
+        )
+
+    def quantiles(self, p: Any, at: Any = None) -> "pd.DataFrame":
+        """The quantiles of `distribution` at each of the caller's rows or at the times `at`, a column for each."""
+        import pandas as pd
+
+        levels, law = checked_levels(p), self._law
+        times = None if at is None else law.course.timeline.parse(at)
+        table = law.quantiles(levels, law.states(times), self.density._core.table.ppf)
+        if at is not None:
+            return pd.DataFrame(table, index=times, columns=levels)
+        return self._described.frame(dict(enumerate(table.T))).set_axis(levels, axis=1)
+
+    def forecast(self, horizon: Any = 1, *, level: float = 0.95, rng: Seed = DEFAULT_SEED) -> SeriesForecast:
+        """The series itself over the next `horizon`: a number of steps, or a duration such as "3 years"."""
+        import pandas as pd
+
+        series, seed = self._observations, int(np.random.default_rng(rng).integers(2**63))
+        outlook = self._outlook(self._law.course.timeline.within(horizon), seed)
+        # The rows of changes start one later.
+        times = pd.Index(
+            outlook.times + (self.transform in CHANGES) if series.time is None else outlook.times
+        )
+        if isinstance(series.time, pd.PeriodIndex):
+            times = times.to_period(series.time.freq)
+        quantiles = (
+            partial(outlook.levels, series, self.transform)
+            if self.transform in CHANGES
+            else outlook.quantiles
+        )
+        named = times.rename(getattr(series.labels.table_index(), "name", None))
+        return SeriesForecast(series, quantiles, named, check_probability("level", level))
+
+    def return_level(
+        self, years: float, at: Any = None, tail: str = "upper", *, level: float = 0.95
+    ) -> ReturnLevel:
+        """The level that a year's extreme passes with probability 1 / `years`.
+
+        It is that of the climate at the time `at`, or else of the whole record. The "lower" tail is for droughts.
+        """
+        if not 1 < check_positive("years", years) <= MOST_YEARS:
+            raise InputError(f"years={years!r} must be over 1, and at most {MOST_YEARS:,}.")
+        if np.ndim(at):
+            raise InputError(f"at={str(at)[:60]} must be one time: call return_level once for each.")
+        timeline, side = self._law.course.timeline, 1 if check_choice("tail", tail, TAILS) == "upper" else -1
+        climate = None if at is None else float(timeline.locate(timeline.parse(at))[0])
+        extremes = Extremes(self._law, self.density._core.noise, self._described.values, side, climate)
+        ends = extremes.levels(np.array([years]), check_probability("level", level))[:, 0].tolist()
+        when = "over the whole record" if at is None else f"in the climate of {spoken_time(at)}"
+        title = f"The {number(years)}-year {'high' if side > 0 else 'low'} of {self._subject}, {when}"
+        return ReturnLevel(title, *ends, level, _extremes=extremes, _subject=self._subject)  # type: ignore[misc]
 
     @property
     def next_step(self) -> dict[str, float]:
-        """The next value given the latest ones, in the units of `distribution`, at the level `p`."""
+        """The first step of `forecast`, in the units of `distribution`, at the level `p`."""
         return dict(self._next_step)
 
     def summary(self) -> Summary:
@@ -98,13 +163,16 @@ class Analysis(Result):
             "fit": self.fit.to_dict(),
             "density": self.density.to_dict(),
             "distribution": self.distribution().to_dict(),
+            "latest": self._latest.to_dict(),
+            "spread": self._spread,
             "next_step": self.next_step,
         }
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each transformed value, with its trend, band, season, residual and volatility."""
         frame = self.trend.to_frame()
-        frame["volatility"] = np.asarray(self.fit.volatility)
+        frame["scale"] = np.asarray(self._described.restore(np.exp(self._states[:, 1])))
+        frame["volatility"] = np.asarray(self.fit.volatility) * frame["scale"]
         if self._is_logged:
             frame["geometric_mean"] = np.asarray(self.level)
         return frame
@@ -137,10 +205,6 @@ class Analysis(Result):
         return self.transform == "log"
 
     @property
-    def _floor(self) -> float:
-        return 0.0 if self.transform == "none" and self._observations.low >= 0 else -np.inf
-
-    @property
     def _described(self) -> Observations:
         """What `distribution` describes: the series in its own units, or its changes."""
         return self.trend._observations if self.transform in CHANGES else self._observations
@@ -152,44 +216,36 @@ class Analysis(Result):
     @property
     def _has_losses(self) -> bool:
         """Whether the values are gains and losses, for which value at risk is the natural figure."""
-        if self.transform in CHANGES:
-            return True
-        trend, law = self.trend, self._pooled
-        return is_slight(np.asarray(trend.values), np.asarray(trend.residuals)) and law.ppf(
-            0.1
-        ) < 0 < law.ppf(0.9)
+        return _has_losses(self.transform, self.trend)
 
-    def _shifted(self, offset: Any, error: float, title: str) -> Distribution:
-        return self.density.shifted(
-            offset,
-            exponentiate=self._is_logged,
-            std_error=error,
-            floor=self._floor,
-            title=title,
-            name=self._subject,
-        )
+    @cached_property
+    def _states(self) -> Floats:
+        return self._law.states()
+
+    @cached_property
+    def _spread(self) -> dict[str, float]:
+        return self._law.spread_factors()
+
+    @cached_property
+    def _latest(self) -> Distribution:
+        timeline = self._law.course.timeline
+        return self.distribution(timeline.time_of(timeline.length - 1))
 
     @cached_property
     def _pooled(self) -> Distribution:
-        trend, title = self.trend, f"Distribution of {self._subject} over the whole record"
-        is_observed = ~np.isnan(np.asarray(trend.residuals))
-        levels = (np.asarray(trend.values) + np.asarray(trend.seasonal))[is_observed]
-        # The density's own errors already hold that of the overall level.
-        shifted = partial(self._shifted, error=0.0, title=title)
-        law = pooled_law(shifted, levels, without_missing(self._described.values))
-        return law or replace(stationary_density(self._described), _name=self._subject, _title=title)
+        title = f"Distribution of {self._subject} over the whole record"
+        if law := pooled_law(self._law, self._states, self.density._core.noise, self._described.values):
+            return Distribution(law, self._subject, title)
+        return replace(stationary_density(self._described), _name=self._subject, _title=title)
+
+    def _outlook(self, times: Any, seed: int = 0) -> Outlook:
+        is_returns = _is_returns(self.transform, self.trend)
+        return Outlook(self._law, self.fit._core, self._described.values, is_returns, times, seed)
 
     @cached_property
     def _next_step(self) -> dict[str, float]:
-        forecast = self.fit.forecast()
-        return next_step_figures(
-            self.fit._core,
-            self.trend.next_level,
-            float(forecast.volatility[0]),
-            forecast.level,
-            exponentiate=self._is_logged,
-            floor=self._floor,
-        )
+        own, outlook = self.fit.forecast(), self._outlook(self._law.course.timeline.following(1))
+        return outlook.next_figures(own.level, float(own.volatility[0]))
 
     def _figures(self) -> wording.AnalysisFigures:
         trend, fit, pooled = self.trend, self.fit, self._pooled
@@ -221,6 +277,10 @@ class Analysis(Result):
             digits=digits_for(self._described.low, self._described.high),
             has_losses=self._has_losses,
             distribution=pooled.to_dict(),
+            latest=None if self._has_losses or not self._law.moves else self._latest.to_dict(),
+            last_time=spoken_time(trend._timeline.time_of(trend._timeline.length - 1)),
+            spread=self._spread,
+            shaped=bool(self._law.shape.splits),
             density_notes=(pooled if isinstance(pooled, Density) else self.density).notes,
             next_step=self._next_step,
         )
@@ -239,6 +299,7 @@ class Analysis(Result):
             reports.model_parts(self.fit),
             reports.density_parts(self.density, wording.noise_name(figures)),
             series=as_read if self.transform in CHANGES else None,
+            seasons=reports.seasonal_quantiles(self._law, self._states, self.density, self._described),
             pooled=None if figures.has_losses else reports.over_histogram(self._pooled, series.values),
         )
         return render(series.name, source, contents, call)
@@ -297,27 +358,61 @@ def analyze(
     observations.require(LEAST_VALUES, "An analysis")
     observations.require_variation("an analysis")
     series, chosen = transform_series(observations, transform, period)
-    smooth = trend(
-        series,
-        method=trend_method,
-        bandwidth=trend_bandwidth,
-        noise=model,
-        period=period,
-        timescale=timescale,
-    )
-    is_flat = trend_method == trend_bandwidth == "auto" and is_taken_as_flat(smooth.test_flat().pvalue)
-    final = smooth.flattened() if is_flat else smooth
-    if not final.has_noise:
-        raise InputError(
-            "The trend passes through every value, which leaves no noise to describe: use trend."
-        )
-    noise = final.noise
+    described = series if chosen.name in CHANGES else observations
+    smooth, final = _trends(series, options)
+    law, noise = _noise(described, chosen.name, final, options)
     density = stationary_density(
         noise._observations, noise, method=density_method, bandwidth=density_bandwidth
     )
     source = getattr(y, "attrs", {}).get("source")
     is_ours = isinstance(source, Mapping) and "rows" in source and "file" in source
-    return Analysis(observations, chosen, final, smooth, density, options, source if is_ours else None)
+    return Analysis(observations, chosen, final, smooth, density, law, options, source if is_ours else None)
+
+
+def _trends(series: Observations, options: Mapping[str, Any]) -> tuple[Trend, Trend]:
+    """The trend as estimated, and as taken."""
+    method, bandwidth = options["trend_method"], options["trend_bandwidth"]
+    shared = {name: options[name] for name in ("period", "timescale")}
+    smooth = trend(series, method=method, bandwidth=bandwidth, noise=options["model"], **shared)
+    is_flat = method == bandwidth == "auto" and is_taken_as_flat(smooth.test_flat().pvalue)
+    final = smooth.flattened() if is_flat else smooth
+    if not final.has_noise:
+        raise InputError(
+            "The trend passes through every value, which leaves no noise to describe: use trend."
+        )
+    return smooth, final
+
+
+def _has_losses(transform: str, mean: Trend) -> bool:
+    values = mean._observations.values
+    return transform in CHANGES or (
+        transform == "none" and are_gains_and_losses(values, mean._trend, mean._residuals)
+    )
+
+
+def _is_returns(transform: str, mean: Trend) -> bool:
+    return transform in CHANGES or (not mean.periods and _has_losses(transform, mean))
+
+
+def _noise(
+    described: Observations, transform: str, mean: Trend, options: Mapping[str, Any]
+) -> tuple[MovingLaw, Fit]:
+    """The law of the series at any time, and the model of the steady noise that it leaves."""
+    is_returns, is_logged = _is_returns(transform, mean), transform == "log"
+    limits = Limits() if transform in CHANGES else Limits.of(described)
+    if bulk := limits.bulk_of(described):
+        is_logged = is_logged or (options["transform"] == "auto" and is_tamed_by_logs(bulk.values))
+        mean = _trends(transform_series(bulk, "log" if is_logged else "none")[0], options)[1]
+    dials = dials_of(described, options["period"])
+    course, residuals = Course(mean._curve, dials[-1].timeline), mean._residuals
+    for drifts in (not (is_returns and (transform in CHANGES or is_working_week(course.timeline))), False):
+        law, steady = fit_law(course, is_logged, limits, dials, described.values, residuals, drifts=drifts)
+        if steady is residuals:
+            return law, mean.noise
+        noise = fit(residual_series(mean._observations, mean._timeline, steady), options["model"])
+        if not (is_returns and DRIFT in law.scale.parts and noise._core.has_moving_volatility):
+            break
+    return law, noise
 
 
 def check_options(

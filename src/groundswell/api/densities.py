@@ -208,6 +208,7 @@ def stationary_density(
     resolve_model(model)
     modelling = _Modelling(observations, model)
     estimate = estimate_density(observations.values, modelling.core, method, width, shape)
+    law = EstimatedLaw(estimate, is_whole=estimate.sample.is_whole)
     subject = f" of {observations.name}" if observations.name else ""
     title = f"Long-run density{subject}, from {observations.count:,} values"
-    return Density(EstimatedLaw(estimate), observations.name, title, modelling, method, kernel, width)
+    return Density(law, observations.name, title, modelling, method, kernel, width)

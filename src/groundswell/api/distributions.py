@@ -16,12 +16,13 @@ from groundswell.support.arrays import read_only
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError, check_choice, check_probability
 from groundswell.support.lazy import cached_property
+from groundswell.workflows.moving_law import Moment
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _ERROR_METHODS = ("auto", "asymptotic", "bootstrap")
-_TAILS = ("lower", "upper")
+TAILS = ("lower", "upper")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,11 +52,11 @@ class Distribution(Result):
 
     def cdf(self, at: Any) -> Any:
         """The probability of a value at or under `at`."""
-        return shaped_like(at, self._core.table.cdf(_numbers("at", at)))
+        return shaped_like(at, self._core.share("cdf", _numbers("at", at)))
 
     def sf(self, at: Any) -> Any:
         """The probability of a value over `at`."""
-        return shaped_like(at, self._core.table.sf(_numbers("at", at)))
+        return shaped_like(at, self._core.share("sf", _numbers("at", at)))
 
     def ppf(self, p: Any) -> Any:
         """The quantiles: the inverse of `cdf`."""
@@ -67,7 +68,7 @@ class Distribution(Result):
     @property
     def point_masses(self) -> dict[float, float]:
         """The values that have a probability of their own, with that probability."""
-        if not len(self._core.noise.sample.atoms):
+        if not (len(self._core.noise.sample.atoms) or isinstance(self._core.offset, Moment)):
             return {}
         return dict(zip(*(column.tolist() for column in self._core.table.point_masses), strict=True))
 
@@ -90,7 +91,7 @@ class Distribution(Result):
         levels = _numbers("p", p)
         if beyond := [level for level in levels.ravel().tolist() if not self.supports(level)]:
             warnings.warn(wording.extrapolation(beyond[0], self._core.noise.sample.count), stacklevel=3)
-        return shaped_like(p, self._core.risk(quantity, levels, check_choice("tail", tail, _TAILS)))
+        return shaped_like(p, self._core.risk(quantity, levels, check_choice("tail", tail, TAILS)))
 
     def interval(
         self,
@@ -104,11 +105,20 @@ class Distribution(Result):
     ) -> Interval:
         """A confidence interval for "ppf", "value_at_risk" or "expected_shortfall" at `p`.
 
-        Where `p` lies beyond what the data support, the far end is infinite.
+        Where `p` lies beyond what the data support, the far end is infinite. For "cdf" and "sf", `p` is the
+        value whose probability is wanted.
         """
-        check_choice("quantity", quantity, ("ppf", *RISKS))
-        check_choice("tail", tail, _TAILS)
-        p, level = check_probability("p", p), check_probability("level", level)
+        check_choice("quantity", quantity, ("ppf", *RISKS, "cdf", "sf"))
+        check_choice("tail", tail, TAILS)
+        level = check_probability("level", level)
+        if quantity in ("cdf", "sf"):
+            if np.ndim(p) or not np.isfinite(_numbers("p", p)):
+                raise InputError(
+                    f"The interval of {quantity!r} is for one finite value, and has {str(p)[:60]}."
+                )
+            ends = self._core.share_interval(quantity, float(p), level, self._errors_by(method, rng))
+            return Interval(*ends.tolist())
+        p = check_probability("p", p)
         return Interval(*self._core.interval(quantity, p, tail, level, self._errors_by(method, rng)))
 
     def band(
@@ -186,6 +196,14 @@ class Distribution(Result):
         return draw_density(
             ax, band.at, band.estimate, band.low, band.high, self._histogram_values(), self._name
         )
+
+
+def checked_levels(p: Any) -> Floats:
+    """One or several probabilities, for the columns of a table."""
+    levels = np.atleast_1d(_numbers("p", p))
+    if levels.ndim > 1 or not len(levels):
+        raise InputError(f"p={str(p)[:60]} must be one probability or a list of them.")
+    return np.array([check_probability("p", level) for level in levels.tolist()])
 
 
 def _numbers(option: str, given: Any) -> Floats:

@@ -10,13 +10,23 @@ from groundswell.api.densities import Density, stationary_density
 from groundswell.api.distributions import Distribution
 from groundswell.api.fits import Fit
 from groundswell.api.trends import Trend
+from groundswell.data.observations import Observations
+from groundswell.presentation.plots.canvas import MAX_MARKS, time_axis
 from groundswell.presentation.plots.density import draw_density
-from groundswell.presentation.plots.overview import draw_comparison, draw_cycles, draw_tails, tail_share
+from groundswell.presentation.plots.outlook import SEASON_LEVELS, draw_seasons
+from groundswell.presentation.plots.overview import (
+    CYCLES_DRAWN,
+    draw_comparison,
+    draw_cycles,
+    draw_tails,
+    tail_share,
+)
 from groundswell.presentation.report import contents
 from groundswell.presentation.report.page import Drawing, render
 from groundswell.smoothing.terms.cycles import CycleTerm
 from groundswell.support.arrays import without_missing
 from groundswell.support.compiled import Floats
+from groundswell.workflows.moving_law import MovingLaw
 
 _TAIL_POINTS = 400
 
@@ -58,6 +68,19 @@ def density_parts(density: Density, name: str) -> contents.DensityParts:
         partial(draw_comparison, band=band, kde=kde.pdf(band.at), values=values, name=name),
         partial(draw_tails, band=wide, kde=kde.pdf(wide.at), values=values, name=name),
     )
+
+
+def seasonal_quantiles(
+    law: MovingLaw, states: Floats, density: Density, series: Observations
+) -> Drawing | None:
+    if not (law.cycles or law.scale.parts):
+        return None
+    passed = law.cycles[-1].passed() if law.cycles else np.zeros(len(states))
+    rows = np.flatnonzero(passed >= passed[-1] - CYCLES_DRAWN)
+    rows = rows[:: 1 + len(rows) // MAX_MARKS]
+    quantiles = law.quantiles(np.array(SEASON_LEVELS), states[rows], density._core.table.ppf)
+    time = time_axis(series.time, len(states))[rows]
+    return lambda ax: draw_seasons(ax, time, series.values[rows], quantiles, series.name or "value")
 
 
 def over_histogram(law: Distribution, values: Floats) -> Drawing:

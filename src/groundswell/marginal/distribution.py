@@ -10,7 +10,7 @@ import numpy as np
 from groundswell.marginal.estimates import DensityEstimate
 from groundswell.marginal.inference import bands
 from groundswell.marginal.inference.uncertainty import Errors, asymptotic_errors, bootstrap_errors
-from groundswell.marginal.offsets import Offset
+from groundswell.marginal.offsets import Change
 from groundswell.marginal.tables import TabulatedLaw
 from groundswell.support.compiled import Floats
 
@@ -20,6 +20,7 @@ _QUANTILES_SHOWN = (0.01, 0.05, 0.5, 0.95, 0.99)
 _USUAL_LEVEL = 0.95
 _GRID_POINTS = 256
 _GRID_TAIL = 0.001
+_WITHIN_TAIL = (np.arange(2000) + 0.5) / 2000
 # A level needs this many values expected beyond it, or the far end of its interval is unbounded.
 _VALUES_BEYOND = 2.0
 
@@ -29,7 +30,9 @@ class EstimatedLaw:
     """The law of the noise, or with an `offset` that of their sum."""
 
     noise: DensityEstimate
-    offset: Offset | None = None
+    offset: Change | None = None
+    is_whole: bool = False
+    """Whether the values are counts. The table then spreads each over the unit around it."""
 
     @property
     def table(self) -> TabulatedLaw:
@@ -39,11 +42,24 @@ class EstimatedLaw:
         return self.offset.table.pdf(at) if self.offset else self.noise.pdf(at)
 
     def ppf(self, p: Floats) -> Floats:
-        return np.where(p <= 0.5, self.table.ppf(p), -self.table.mirrored.ppf(1 - p))
+        return self._rounded(np.where(p <= 0.5, self.table.ppf(p), -self.table.mirrored.ppf(1 - p)))
+
+    def _rounded(self, values: Any) -> Any:
+        return np.maximum(np.ceil(values - 0.5), 0.0) + 0.0 if self.is_whole else values
+
+    def _edges(self, at: Floats) -> Floats:
+        return np.floor(at) + 0.5 if self.is_whole else at
+
+    def share(self, quantity: str, at: Floats) -> Floats:
+        return (self.table.cdf if quantity == "cdf" else self.table.sf)(self._edges(at))
 
     def risk(self, quantity: str, p: Floats, tail: str) -> Floats:
         table = self.table.mirrored if tail == "upper" else self.table
-        return 0.0 - (table.ppf if quantity == "value_at_risk" else table.lower_mean)(1 - p)
+        if not self.is_whole:
+            return 0.0 - (table.ppf if quantity == "value_at_risk" else table.lower_mean)(1 - p)
+        # Rounding moves a tail's mean, so that is taken over its quantiles.
+        tails = np.multiply.outer(1 - p, _WITHIN_TAIL if quantity == "expected_shortfall" else [1.0])
+        return self.ppf(1 - tails).mean(axis=-1) if tail == "upper" else 0.0 - self.ppf(tails).mean(axis=-1)
 
     @property
     def _thinnest_tail(self) -> float:
@@ -81,7 +97,16 @@ class EstimatedLaw:
                 low, high = -math.inf, max(high, interval_of(table, self._thinnest_tail, errors_at, level)[1])
             elif quantity == "value_at_risk":
                 high = math.inf
-        return (0.0 - high, 0.0 - low) if is_mirrored or quantity != "ppf" else (low, high)
+        if self.is_whole and quantity != "expected_shortfall":
+            low, high = np.rint([low, high]).tolist()
+        return (0.0 - high, 0.0 - low) if is_mirrored or quantity != "ppf" else (low + 0.0, high + 0.0)
+
+    def share_interval(self, quantity: str, at: float, level: float, errors_at: bands.ErrorsAt) -> Floats:
+        """For "cdf" or "sf". Where the data do not reach, no share is known better than counting would tell."""
+        points = np.array([at])
+        share, errors = self.share(quantity, points)[0], errors_at(self._edges(points), True)
+        most = math.inf if self.supports(share) else errors.visits
+        return bands.share_interval(share, errors, level, most)
 
     def grid(self) -> Floats:
         """Even points over all but the far tails, of the part that has a density."""

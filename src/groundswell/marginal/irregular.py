@@ -7,16 +7,15 @@ from numpy.typing import NDArray
 
 from groundswell.marginal.tables import TabulatedLaw, blend
 from groundswell.support.compiled import Floats
-from groundswell.support.errors import InputError
 
 LEAST_VALUES = 5
-_LEAST_LEVELS = 4
+LEAST_LEVELS = 4
 # A point mass holds this share, and stands this many times (and standard errors) above both neighbours.
 _ATOM_SHARE = 0.01
 _ATOM_RATIO = 4
 _LEAST_ATOM = 5
 # Data count as rounded where this share of the values repeats another.
-_TIED_SHARE = 0.2
+TIED_SHARE = 0.2
 # As a share of the quartile range.
 _NEAR_TIE = 5e-5
 # A stray lies this many times as far from the median as any value of the bulk, and further in a short series.
@@ -47,6 +46,7 @@ class SplitSample:
     atoms: Floats = field(default_factory=_NONE.copy)
     atom_masses: Floats = field(default_factory=_NONE.copy)
     strays: Floats = field(default_factory=_NONE.copy)
+    is_whole: bool = False
 
     def logarithms(self) -> "SplitSample":
         """The bulk on a log scale. It must be positive."""
@@ -82,15 +82,21 @@ def take_apart(x: Floats) -> SplitSample:
     # A point mass at an end is a limit at which values were cut off, and data of one sign keep it.
     floor = ordered[0] if ordered[0] in atoms else 0.0 if ordered[0] >= 0 else -np.inf
     ceiling = ordered[-1] if ordered[-1] in atoms else 0.0 if ordered[-1] <= 0 else np.inf
+    if is_whole := are_counts(ordered):
+        # The bulk's least count stands for half a unit to each side of it.
+        floor += 0.5 if floor in atoms else -0.5
+        ceiling -= 0.5
     if len(atoms):
         ordered = ordered[~np.isin(ordered, atoms)]
     ties = np.count_nonzero(ordered[1:] == ordered[:-1])
-    if len(ordered) - ties < _LEAST_LEVELS:
-        raise InputError(
-            f"The series takes only {len(np.unique(values))} distinct values, so it has no density: "
-            "count how often each value occurs instead."
+    if len(ordered) - ties < LEAST_LEVELS:
+        # Every value is a point mass. The spread values only stand in for a bulk, which has no probability.
+        atoms, repeats = _levels(sample.ordered)
+        values, ordered = _spread_ties(values, sample.ordered, np.diff(atoms).min(), sample.limits)
+        return replace(
+            sample, values=values, ordered=ordered, atoms=atoms, atom_masses=repeats / sample.count
         )
-    rounding = _rounding(sample.ordered) if ties >= _TIED_SHARE * len(ordered) else 0.0
+    rounding = _rounding(sample.ordered) if ties >= TIED_SHARE * len(ordered) else 0.0
     ordered, strays = _without_strays(ordered)
     if len(ordered) < sample.count:
         kept = ~np.isin(values, np.concatenate([atoms, strays]))
@@ -109,6 +115,14 @@ def take_apart(x: Floats) -> SplitSample:
         atoms,
         repeats / sample.count,
         strays,
+        is_whole,
+    )
+
+
+def are_counts(ordered: Floats) -> bool:
+    """Whole numbers that are never negative. Past 2⁵² every float is whole."""
+    return bool(
+        ordered[0] >= 0 and ordered[-1] < 2**52 and not np.any(ordered[:9] % 1) and not np.any(ordered % 1)
     )
 
 
@@ -124,7 +138,7 @@ def _with_exact_ties(sample: SplitSample) -> SplitSample:
     levels, counts = _levels(ordered, tolerance)
     ends = np.cumsum(counts)
     widest = np.max(ordered[ends - 1] - levels)
-    if len(levels) > (1 - _TIED_SHARE) * len(ordered) or not 0 < widest < tolerance:
+    if len(levels) > (1 - TIED_SHARE) * len(ordered) or not 0 < widest < tolerance:
         return sample
     middles = ordered[ends - 1 - counts // 2]
     values = middles[np.searchsorted(levels, sample.values, "right") - 1]

@@ -1,6 +1,6 @@
 """A distribution as a piecewise-linear density, whose quantiles and tail means have closed forms."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,8 @@ _MAX_LOG = 160.0
 _UNSEEN_TAIL = 0.01
 # A jump in the density becomes a ramp over this share of a cell.
 _JUMP = 1e-9
+# Where point masses take all the probability, a density keeps this much, so that it has a centre and a spread.
+_TRACE = 1e-15
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +115,19 @@ class TabulatedLaw:
     def moved(self, shift: float) -> "TabulatedLaw":
         return TabulatedLaw(self.knots + shift, self.heights, self.masses)
 
+    def mapped(self, rising: Callable[[Floats], Floats]) -> "TabulatedLaw":
+        """The law of a smooth, rising function of X."""
+        step = _JUMP**0.5 * (self.centre_and_spread[1] + np.abs(self.knots))
+        slopes = (rising(self.knots + step) - rising(self.knots - step)) / (2 * step)
+        return TabulatedLaw(np.maximum.accumulate(rising(self.knots)), self.heights / slopes, self.masses)
+
+    def beside(self, values: Floats, masses: Floats) -> "TabulatedLaw":
+        """This law, scaled down to make room for further point masses."""
+        if not len(values):
+            return self
+        (own, shares), rest = self.point_masses, 1 - masses.sum()
+        return self.continuous.with_point_masses(np.append(values, own), np.append(masses, rest * shares))
+
     def at_least(self, floor: float) -> "TabulatedLaw":
         """The law of max(X, floor)."""
         below = float(self.cdf(np.array(floor)))
@@ -147,7 +162,7 @@ class TabulatedLaw:
         values, owner = np.unique(values, return_inverse=True)
         masses = np.bincount(owner, masses).astype(np.float64)
         knots = np.sort(np.concatenate([_merged([self.knots], values), values]))
-        smooth, share = TabulatedLaw.of(knots, self.pdf(knots)), 1 - masses.sum()
+        smooth, share = TabulatedLaw.of(knots, self.pdf(knots)), max(1 - masses.sum(), _TRACE)
         cells = smooth.masses * share
         cells[np.searchsorted(knots, values)] = masses
         return TabulatedLaw(knots, smooth.heights * share, cells)

@@ -54,6 +54,12 @@ class AnalysisFigures:
     digits: int
     has_losses: bool
     distribution: Mapping[str, Any]
+    latest: Mapping[str, Any] | None
+    """The distribution at `last_time`, where that differs from the whole record's."""
+    last_time: str
+    spread: Mapping[str, float]
+    shaped: bool
+    """Whether the noise's shape follows the season."""
     density_notes: Sequence[str]
     next_step: Mapping[str, float]
 
@@ -68,6 +74,7 @@ def summary(analysis: AnalysisFigures) -> Summary:
         ("trend", trend_finding(trend, analysis.digits)),
         *(fact for fact in trend.facts if fact[0] in ("method", "rising", "falling")),
         *([("cycles", cycle_finding(trend))] if trend.periods else []),
+        *([("spread", spread_finding(analysis))] if analysis.spread or analysis.shaped else []),
         ("noise", f"{analysis.model}: {parameters}"),
         *analysis.diagnostics,
         ("density", f"relies {percent(round(analysis.reliance, 2))} on the model"),
@@ -99,9 +106,26 @@ def cycle_finding(trend: TrendFigures) -> str:
     return f"{cycles} {size} from trough to peak."
 
 
+def spread_finding(analysis: AnalysisFigures) -> str:
+    factors = {name: number(factor, 3) for name, factor in analysis.spread.items()}
+    drift = factors.pop("drift", None)
+    cycles = " and ".join(
+        f"{factor} over the {_CYCLES.get(name, name)} cycle" for name, factor in factors.items()
+    )
+    change = f"drifts, and ends at {drift} times its first size" if drift else "shows no lasting change"
+    return (
+        f"The noise's spread {change}."
+        + f" It varies by a factor of {cycles}." * bool(cycles)
+        + " Its shape follows the season." * analysis.shaped
+    )
+
+
 def noise_name(analysis: AnalysisFigures) -> str:
     level = "mean" if analysis.trend.slope is None else "trend"
-    return f"{analysis.name or 'value'}, less its {level}{' and cycle' * bool(analysis.trend.periods)}"
+    return (
+        f"{analysis.name or 'value'}, less its {level}{' and cycle' * bool(analysis.trend.periods)}"
+        + ", steadied" * bool(analysis.spread or analysis.shaped)
+    )
 
 
 def noise_finding(model: str, mean: Floats, volatility: Floats) -> str:
@@ -130,10 +154,13 @@ def risk_findings(analysis: AnalysisFigures) -> list[str]:
             f"For the next step, given the latest values, the loss exceeded 1 time in {odds} is "
             f"{number(step['value_at_risk'], 3)}.",
         ]
-    quantiles = {row["p"]: number(row["estimate"], digits) for row in figures["quantiles"]}
+    when = f"At {analysis.last_time}" if analysis.latest else "Over the whole record"
+    quantiles = {
+        row["p"]: number(row["estimate"], digits) for row in (analysis.latest or figures)["quantiles"]
+    }
     low, high = (number(step[end], digits) for end in ("low", "high"))
     return [
-        f"Over the whole record, 90% of values lie from {quantiles[0.05]} to {quantiles[0.95]}, "
+        f"{when}, 90% of values lie from {quantiles[0.05]} to {quantiles[0.95]}, "
         f"and the median is {quantiles[0.5]}.",
         f"Given the latest values, the next one has 1 chance in {odds} of lying under {low}, "
         f"and the same of lying over {high}.",
@@ -143,6 +170,12 @@ def risk_findings(analysis: AnalysisFigures) -> list[str]:
 def risk_table(analysis: AnalysisFigures) -> list[tuple[str, str, str]]:
     figures, step, digits = analysis.distribution, analysis.next_step, analysis.digits
     labelled = [(f"long-run {percent(row['p'])} quantile", row) for row in figures["quantiles"]]
+    if analysis.latest:
+        now = [
+            (f"{percent(row['p'])} quantile at {analysis.last_time}", row)
+            for row in analysis.latest["quantiles"]
+        ]
+        labelled = now + labelled[::2]
     coming = {
         f"{percent(1 - step['p'])} quantile": "low",
         "median": "median",

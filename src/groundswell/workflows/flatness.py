@@ -7,6 +7,7 @@ from groundswell.support.compiled import Floats
 _TEST_LEVEL = 0.05
 # A trend this small beside the noise leaves zero as the line between gains and losses.
 _SLIGHT_SHARE = 0.3
+_LEAST_SIDE = 0.1
 
 
 def is_taken_as_flat(flat_pvalue: float) -> bool:
@@ -14,5 +15,8 @@ def is_taken_as_flat(flat_pvalue: float) -> bool:
     return flat_pvalue > _TEST_LEVEL
 
 
-def is_slight(trend: Floats, residuals: Floats) -> bool:
-    return bool(np.std(trend) < _SLIGHT_SHARE * np.nanstd(residuals))
+def are_gains_and_losses(values: Floats, trend: Floats, residuals: Floats) -> bool:
+    """Whether the values lie on both sides of zero, about a trend that hardly moves."""
+    values = values[~np.isnan(values)]
+    is_mixed = np.mean(values > 0) > _LEAST_SIDE and np.mean(values < 0) > _LEAST_SIDE
+    return bool(is_mixed and np.std(trend) < _SLIGHT_SHARE * np.nanstd(residuals))

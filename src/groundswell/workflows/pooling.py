@@ -1,42 +1,35 @@
-"""The law of a whole record, as that of its noise shifted to each of its levels."""
-
-from collections.abc import Callable
-from typing import Any, Protocol, TypeVar
+"""The law of a whole record, as that of its noise at each of its levels and scales."""
 
 import numpy as np
 
+from groundswell.marginal.distribution import EstimatedLaw
+from groundswell.marginal.estimates import DensityEstimate
 from groundswell.marginal.irregular import repeated_values
+from groundswell.marginal.offsets import Offset
+from groundswell.smoothing.curves import FlatCurve
 from groundswell.support.compiled import Floats
+from groundswell.workflows.moving_law import MovingLaw
 
 _CHECKED = np.array([0.001, 0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99, 0.999])
 _CHANCE_ERRORS = 3.0
-_NEGLIGIBLE = 1e-4
 
 
-class _Law(Protocol):
-    def cdf(self, at: Any) -> Any: ...
-    def ppf(self, p: Any) -> Any: ...
-
-
-Law = TypeVar("Law", bound=_Law)
-
-
-def pooled_law(shifted: Callable[[Floats], Law], levels: Floats, values: Floats) -> Law | None:
-    """The noise's law `shifted` to the `levels` of the observed `values`, or None where that misfits them.
-
-    It does where the noise changes with the level or the season, or where a trend would smear a point mass.
-    """
-    if len(repeated_values(np.sort(values))[0]):
+def pooled_law(law: MovingLaw, states: Floats, noise: DensityEstimate, values: Floats) -> EstimatedLaw | None:
+    """None where the series has a point mass or a changing shape, or where the pool misfits its values."""
+    rows, course, limits = ~np.isnan(values), law.course, law.limits
+    values = np.sort(values[rows])
+    if law.shape.splits or law.chances or len(repeated_values(values)[0]):
         return None
-    law = shifted(levels)
-    # One shift changes nothing that the density has not checked, unless it passes a floor at zero.
-    is_plain_shift = np.ptp(levels) == 0 and values.min() < 0
-    return law if is_plain_shift or _describes(law, values) else None
-
-
-def _describes(law: _Law, values: Floats) -> bool:
-    """Whether the law puts about the right share of the values under each quantile, and none off limits."""
-    shares = np.array([np.count_nonzero(values <= point) for point in law.ppf(_CHECKED)]) / len(values)
+    # The density's own errors already hold that of a constant level.
+    errors = 0.0 if course.curve.method == FlatCurve.method else course.error(course.timeline.positions[rows])
+    floor = -np.inf if law.is_logged else limits.floor
+    offset = Offset(noise, states[rows, 0], law.is_logged, errors, floor, np.exp(states[rows, 1]))
+    pooled = EstimatedLaw(noise, offset, limits.is_whole)
+    if not law.moves and values[0] < 0 < values[-1]:
+        return pooled
+    points = offset.table.ppf(_CHECKED)
     slack = _CHANCE_ERRORS * np.sqrt(_CHECKED * (1 - _CHECKED) / len(values)) + 1 / len(values)
-    crosses_zero = values.min() >= 0 and law.cdf(0.0) > _NEGLIGIBLE
-    return bool(np.all(np.abs(shares - _CHECKED) <= slack)) and not crosses_zero
+    fits = np.all(
+        np.abs(np.searchsorted(values, points, "right") / len(values) - pooled.share("cdf", points)) <= slack
+    )
+    return pooled if fits and limits.floor < points[0] and points[-1] < limits.ceiling else None

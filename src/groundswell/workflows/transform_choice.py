@@ -48,7 +48,7 @@ def choose_transform(series: Observations, period: Any) -> Transform:
     scales = [series, replace(series, values=np.log(series.values))] if is_wide else [series]
     # The logarithms keep the range of the values, which says that these are positive.
     if not any(_wanders(scale, timeline, period) for scale in scales):
-        if not not_positive and _is_tamed_by_logs(values, np.log(values)):
+        if is_tamed_by_logs(values):
             return Transform("log", "the values are positive and strongly skewed, and return to a trend")
         return Transform("none", "the values return to a trend rather than wander")
     if not_positive:
@@ -63,7 +63,9 @@ def choose_transform(series: Observations, period: Any) -> Transform:
 
 def _wanders(series: Observations, timeline: Timeline, period: Any) -> bool:
     problem = pose(series, timeline, period)
-    return Claims(problem.fitted(pilot_only=True), problem.walk_odds).wanders
+    # Under so much noise that the changes vary more than the values do, changes would only double it.
+    is_calmed = np.var(np.diff(problem.y)) < np.var(problem.y)
+    return bool(is_calmed and Claims(problem.fitted(pilot_only=True), problem.walk_odds).wanders)
 
 
 def _is_quoted_like_a_rate(values: Floats) -> bool:
@@ -74,12 +76,13 @@ def _is_quoted_like_a_rate(values: Floats) -> bool:
     return bool(np.median(steps) <= _MOST_TICKS_A_STEP * np.gcd.reduce(steps))
 
 
-def _is_tamed_by_logs(values: Floats, logs: Floats) -> bool:
-    if len(values) < _LEAST_FOR_SKEW:
+def is_tamed_by_logs(values: Floats) -> bool:
+    values = without_missing(values)
+    if len(values) < _LEAST_FOR_SKEW or values.min() <= 0:
         return False
     stride = 1 + len(values) // _MOST_FOR_SKEW
     skew = _skewness(values[::stride])
-    return skew > _STRONG_SKEW and abs(_skewness(logs[::stride])) < skew / 2
+    return skew > _STRONG_SKEW and abs(_skewness(np.log(values[::stride]))) < skew / 2
 
 
 def _skewness(values: Floats) -> float:

@@ -74,15 +74,19 @@ def quantile_interval(
     table: TabulatedLaw, p: float, errors_at: ErrorsAt, level: float
 ) -> tuple[float, float]:
     """The quantiles at the ends of an interval for the share of the law that lies under the estimate."""
-    errors = errors_at(table.ppf(np.array([p])), True)
-    tail = ndtr(stdtrit(errors.freedom, (1 - level) / 2))
-    # As many independent values would pin that share as well.
-    effective = p * (1 - p) / max(float(np.sum(errors.rows**2)), 1e-12 * p)
-    below, above = effective * p, effective * (1 - p)
-    low, high = table.ppf(
-        betaincinv(below + np.array([0.0, 0.5]), above + np.array([0.5, 0.0]), [tail, 1 - tail])
-    )
+    low, high = table.ppf(share_interval(p, errors_at(table.ppf(np.array([p])), True), level))
     return float(low), float(high)
+
+
+def share_interval(p: float, errors: Errors, level: float, most: float = np.inf) -> Floats:
+    """As from a count of so many independent values, `most` at most, as would pin the share as well."""
+    tail, inner = ndtr(stdtrit(errors.freedom, (1 - level) / 2)), min(max(p, 1e-12), 1 - 1e-12)
+    effective = min(
+        inner * (1 - inner) / max(float(np.sum(errors.rows**2)), 1e-12 * inner * (1 - inner)), most
+    )
+    below, above = effective * inner, effective * (1 - inner)
+    low, high = betaincinv(below + np.array([0.0, 0.5]), above + np.array([0.5, 0.0]), [tail, 1 - tail])
+    return np.array([min(low, p), max(high, p)])
 
 
 def tail_points(table: TabulatedLaw, p: float) -> Floats:

@@ -57,7 +57,7 @@ def asymptotic_errors(estimate: DensityEstimate, at: Floats, cumulative: bool = 
     )
     # Where the parts disagree, some of them are biased.
     disagreement = np.sqrt(estimate.weights)[:, None] * (curves - np.array(estimate.weights) @ curves)
-    share = count / sample.count
+    share = min(count / sample.count, 1 - sample.atom_masses.sum())
     noise = np.concatenate([share * noise, _share_error(estimate, at, cumulative)])
     if cumulative:
         observed = np.searchsorted(sample.ordered, at) / count

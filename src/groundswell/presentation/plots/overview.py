@@ -20,7 +20,7 @@ from groundswell.support.compiled import Floats
 
 _TAIL_BARS = 60
 _FEW, _FARTHEST_TAIL = 3, 1e-4
-_CYCLES_DRAWN = 2
+CYCLES_DRAWN = 2
 _LEAST_PVALUE = 1e-5
 
 
@@ -34,7 +34,7 @@ def draw_series(ax: Any, time: Any, values: Floats, name: str | None) -> Any:
 
 def draw_cycles(ax: Any, time: Any, seasonal: Floats, turns: Floats) -> Any:
     """The last turns of the longest cycle."""
-    rows = turns >= turns[-1] - _CYCLES_DRAWN
+    rows = turns >= turns[-1] - CYCLES_DRAWN
     return draw_series(ax, time_axis(time, len(turns))[rows], seasonal[rows], "seasonal part")
 
 

@@ -53,6 +53,7 @@ def analysis_contents(
     model: ModelParts,
     density: DensityParts,
     series: Drawing | None,
+    seasons: Drawing | None,
     pooled: Drawing | None,
 ) -> Contents:
     """`series` draws the values whose changes were analysed, and `pooled` the law of the whole record."""
@@ -60,13 +61,17 @@ def analysis_contents(
         analysis.transform_sentence,
         wording.trend_finding(analysis.trend, analysis.digits),
         *([wording.cycle_finding(analysis.trend)] if analysis.trend.periods else []),
+        *[wording.spread_finding(analysis)] * bool(analysis.spread or not analysis.has_losses),
         wording.noise_finding(model.name, model.mean, model.volatility),
         *wording.risk_findings(analysis),
     ]
     whole = _charts((pooled, "The series itself over the whole record, with its trend and cycle put back."))
+    moving = _charts(
+        (seasons, "The quantiles at each time: over the last two cycles, or else the whole record.")
+    )
     sections = [
         _analysed_trend_section(analysis, trend, series),
-        Section("Distribution", _density_charts(density) + whole),
+        Section("Distribution", moving + _density_charts(density) + whole),
         _risk_section(analysis),
         _model_section(model),
     ]
