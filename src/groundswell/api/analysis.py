@@ -16,6 +16,8 @@ from groundswell.api.fits import Fit, Model, fit, resolve_model
 from groundswell.api.outlooks import ReturnLevel, SeriesForecast
 from groundswell.api.results import DEFAULT_SEED, Result, Seed
 from groundswell.api.trends import Trend, trend
+from groundswell.data.cycles import cycles_of
+from groundswell.data.future import OpenTimeline
 from groundswell.data.observations import Observations, observe
 from groundswell.data.residuals import residual_series
 from groundswell.data.slots import is_working_week
@@ -28,8 +30,6 @@ from groundswell.presentation import wording
 from groundswell.presentation.summary import Summary
 from groundswell.smoothing import options as trend_options
 from groundswell.smoothing.kernel.criteria import CRITERIA
-from groundswell.smoothing.terms.profiles import DRIFT
-from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError, check_choice, check_positive, check_probability
 from groundswell.support.lazy import cached_property
 from groundswell.support.outputs import check_targets, write_whole
@@ -41,7 +41,6 @@ from groundswell.workflows.limits import Limits
 from groundswell.workflows.moving_law import Moment, MovingLaw, fit_law
 from groundswell.workflows.outlook import Outlook
 from groundswell.workflows.pooling import pooled_law
-from groundswell.workflows.seasons import dials_of
 from groundswell.workflows.transform_choice import Transform, is_tamed_by_logs
 from groundswell.workflows.transforms import CHANGES, TRANSFORMS, transform_series
 
@@ -86,64 +85,46 @@ class Analysis(Result):
         """The distribution of the series itself, or of its changes, at one time or over the whole record."""
         if at is None:
             return self._pooled
-        if np.ndim(at):
-            raise InputError(f"at={str(at)[:60]} must be one time: call distribution once for each.")
-        moment = Moment(self._law, self.density._core.noise, self._law.course.timeline.parse(at))
-        _ = moment.state  # A time out of reach is refused by this call.
-        title = f"Distribution of {self._subject} at {spoken_time(moment.time[0])}"
-        return Distribution(
-            EstimatedLaw(moment.noise, moment, self._law.limits.is_whole), self._subject, title
-        )
+        law, noise, time = self._law, self.density._core.noise, self._one_time(at)
+        core = EstimatedLaw(noise, Moment(law, noise, time, law.states(time)), law.limits.is_whole)
+        return Distribution(core, self._subject, f"Distribution of {self._subject} at {spoken_time(time[0])}")
 
     def quantiles(self, p: Any, at: Any = None) -> "pd.DataFrame":
-        """The quantiles of `distribution` at each of the caller's rows or at the times `at`, a column for each."""
+        """Those of `distribution`: a row for each of the caller's, or of `at`, and a column for each `p`."""
         import pandas as pd
 
-        levels, law = checked_levels(p), self._law
+        levels, law, series = checked_levels(p), self._law, self._observations
         times = None if at is None else law.course.timeline.parse(at)
         table = law.quantiles(levels, law.states(times), self.density._core.table.ppf)
         if at is not None:
             return pd.DataFrame(table, index=times, columns=levels)
-        return self._described.frame(dict(enumerate(table.T))).set_axis(levels, axis=1)
+        if self.transform in CHANGES:  # A row without a change takes the law of the last one, or the first.
+            table = table[(np.cumsum(~np.isnan(series.values)) - 2).clip(0)]
+        return series.frame(dict(enumerate(table.T))).set_axis(levels, axis=1)
 
     def forecast(self, horizon: Any = 1, *, level: float = 0.95, rng: Seed = DEFAULT_SEED) -> SeriesForecast:
         """The series itself over the next `horizon`: a number of steps, or a duration such as "3 years"."""
-        import pandas as pd
-
-        series, seed = self._observations, int(np.random.default_rng(rng).integers(2**63))
-        outlook = self._outlook(self._law.course.timeline.within(horizon), seed)
-        # The rows of changes start one later.
-        times = pd.Index(
-            outlook.times + (self.transform in CHANGES) if series.time is None else outlook.times
-        )
-        if isinstance(series.time, pd.PeriodIndex):
-            times = times.to_period(series.time.freq)
-        quantiles = (
-            partial(outlook.levels, series, self.transform)
-            if self.transform in CHANGES
-            else outlook.quantiles
-        )
-        named = times.rename(getattr(series.labels.table_index(), "name", None))
-        return SeriesForecast(series, quantiles, named, check_probability("level", level))
+        series, is_changes = self._observations, self.transform in CHANGES
+        outlook = self._outlook(horizon, int(np.random.default_rng(rng).integers(2**63)))
+        quantiles = partial(outlook.levels, series, self.transform) if is_changes else outlook.quantiles
+        times = outlook.times + is_changes if series.time is None else outlook.times
+        return SeriesForecast(series, quantiles, times, check_probability("level", level))
 
     def return_level(
-        self, years: float, at: Any = None, tail: str = "upper", *, level: float = 0.95
+        self, years: float, at: Any = None, tail: str = "upper", level: float = 0.95
     ) -> ReturnLevel:
-        """The level that a year's extreme passes with probability 1 / `years`.
-
-        It is that of the climate at the time `at`, or else of the whole record. The "lower" tail is for droughts.
-        """
+        """What a year's extreme passes with probability 1 / `years`, in the climate `at` or the record's."""
         if not 1 < check_positive("years", years) <= MOST_YEARS:
             raise InputError(f"years={years!r} must be over 1, and at most {MOST_YEARS:,}.")
-        if np.ndim(at):
-            raise InputError(f"at={str(at)[:60]} must be one time: call return_level once for each.")
-        timeline, side = self._law.course.timeline, 1 if check_choice("tail", tail, TAILS) == "upper" else -1
-        climate = None if at is None else float(timeline.locate(timeline.parse(at))[0])
-        extremes = Extremes(self._law, self.density._core.noise, self._described.values, side, climate)
-        ends = extremes.levels(np.array([years]), check_probability("level", level))[:, 0].tolist()
-        when = "over the whole record" if at is None else f"in the climate of {spoken_time(at)}"
-        title = f"The {number(years)}-year {'high' if side > 0 else 'low'} of {self._subject}, {when}"
-        return ReturnLevel(title, *ends, level, _extremes=extremes, _subject=self._subject)  # type: ignore[misc]
+        side, word = (1, "high") if check_choice("tail", tail, TAILS) == "upper" else (-1, "low")
+        climate = None if at is None else self._law.course.timeline.locate(self._one_time(at))[0]
+        extremes = Extremes(self._law, self.density._core.table, self._described.values, side, climate)
+        value, low, high = extremes.levels(np.array([years]), check_probability("level", level))[
+            :, 0
+        ].tolist()
+        when = "the whole record" if at is None else spoken_time(at)
+        name = f"The {number(years)}-year {word} of {self._subject}, in the climate of {when}"
+        return ReturnLevel(name, value, low, high, level, _extremes=extremes, _subject=self._subject)
 
     @property
     def next_step(self) -> dict[str, float]:
@@ -164,14 +145,14 @@ class Analysis(Result):
             "density": self.density.to_dict(),
             "distribution": self.distribution().to_dict(),
             "latest": self._latest.to_dict(),
-            "spread": self._spread,
+            "spread": self._law.spread(),
             "next_step": self.next_step,
         }
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each transformed value, with its trend, band, season, residual and volatility."""
         frame = self.trend.to_frame()
-        frame["scale"] = np.asarray(self._described.restore(np.exp(self._states[:, 1])))
+        frame["scale"] = np.asarray(self._described.restore(np.exp(self._law.states()[:, 1])))
         frame["volatility"] = np.asarray(self.fit.volatility) * frame["scale"]
         if self._is_logged:
             frame["geometric_mean"] = np.asarray(self.level)
@@ -218,13 +199,10 @@ class Analysis(Result):
         """Whether the values are gains and losses, for which value at risk is the natural figure."""
         return _has_losses(self.transform, self.trend)
 
-    @cached_property
-    def _states(self) -> Floats:
-        return self._law.states()
-
-    @cached_property
-    def _spread(self) -> dict[str, float]:
-        return self._law.spread_factors()
+    def _one_time(self, at: Any) -> Any:
+        if np.ndim(at):
+            raise InputError(f"at={str(at)[:60]} must be one time: call once for each.")
+        return self._law.course.timeline.parse(at)
 
     @cached_property
     def _latest(self) -> Distribution:
@@ -234,22 +212,26 @@ class Analysis(Result):
     @cached_property
     def _pooled(self) -> Distribution:
         title = f"Distribution of {self._subject} over the whole record"
-        if law := pooled_law(self._law, self._states, self.density._core.noise, self._described.values):
+        if law := pooled_law(self._law, self.density._core.noise, self._described.values):
             return Distribution(law, self._subject, title)
         return replace(stationary_density(self._described), _name=self._subject, _title=title)
 
-    def _outlook(self, times: Any, seed: int = 0) -> Outlook:
-        is_returns = _is_returns(self.transform, self.trend)
-        return Outlook(self._law, self.fit._core, self._described.values, is_returns, times, seed)
+    def _outlook(self, horizon: Any, seed: int = 0) -> Outlook:
+        law, times = self._law, self._law.course.timeline.within(horizon)
+        noise, is_returns = (
+            (self.fit._core, self.density._core.table),
+            _is_returns(self.transform, self.trend),
+        )
+        return Outlook(law, *noise, self._described.values, is_returns, times, law.states(times), seed)
 
     @cached_property
     def _next_step(self) -> dict[str, float]:
-        own, outlook = self.fit.forecast(), self._outlook(self._law.course.timeline.following(1))
-        return outlook.next_figures(own.level, float(own.volatility[0]))
+        own = self.fit.forecast()
+        return self._outlook(1).next_figures(own.level, float(own.volatility[0]))
 
     def _figures(self) -> wording.AnalysisFigures:
         trend, fit, pooled = self.trend, self.fit, self._pooled
-        slope = trend.slope()
+        slope, moves = trend.slope(), np.ptp(self._law.states(), axis=0).any()
         first, last = trend._observations.in_time_order(trend.values)[[0, -1]]
         return wording.AnalysisFigures(
             name=trend._observations.name,
@@ -277,9 +259,9 @@ class Analysis(Result):
             digits=digits_for(self._described.low, self._described.high),
             has_losses=self._has_losses,
             distribution=pooled.to_dict(),
-            latest=None if self._has_losses or not self._law.moves else self._latest.to_dict(),
+            latest=self._latest.to_dict() if moves and not self._has_losses else None,
             last_time=spoken_time(trend._timeline.time_of(trend._timeline.length - 1)),
-            spread=self._spread,
+            spread=self._law.spread(),
             shaped=bool(self._law.shape.splits),
             density_notes=(pooled if isinstance(pooled, Density) else self.density).notes,
             next_step=self._next_step,
@@ -299,7 +281,7 @@ class Analysis(Result):
             reports.model_parts(self.fit),
             reports.density_parts(self.density, wording.noise_name(figures)),
             series=as_read if self.transform in CHANGES else None,
-            seasons=reports.seasonal_quantiles(self._law, self._states, self.density, self._described),
+            seasons=reports.seasonal_quantiles(self._law, self.density, self._described),
             pooled=None if figures.has_losses else reports.over_histogram(self._pooled, series.values),
         )
         return render(series.name, source, contents, call)
@@ -403,14 +385,15 @@ def _noise(
     if bulk := limits.bulk_of(described):
         is_logged = is_logged or (options["transform"] == "auto" and is_tamed_by_logs(bulk.values))
         mean = _trends(transform_series(bulk, "log" if is_logged else "none")[0], options)[1]
-    dials = dials_of(described, options["period"])
-    course, residuals = Course(mean._curve, dials[-1].timeline), mean._residuals
-    for drifts in (not (is_returns and (transform in CHANGES or is_working_week(course.timeline))), False):
-        law, steady = fit_law(course, is_logged, limits, dials, described.values, residuals, drifts=drifts)
-        if steady is residuals:
+    course = Course(mean._curve, OpenTimeline.of(described.time, len(described.values)))
+    cycles = cycles_of(course.timeline, options["period"], described.count)
+    # The volatility of returns is the model's. Others about zero may drift, if that leaves the model none.
+    for drifts in (transform not in CHANGES and not (is_returns and is_working_week(course.timeline)), False):
+        law, steady = fit_law(course, is_logged, limits, cycles, drifts, described.values, mean._residuals)
+        if steady is mean._residuals:
             return law, mean.noise
         noise = fit(residual_series(mean._observations, mean._timeline, steady), options["model"])
-        if not (is_returns and DRIFT in law.scale.parts and noise._core.has_moving_volatility):
+        if not (is_returns and "drift" in law.spread() and noise._core.has_moving_volatility):
             break
     return law, noise
 

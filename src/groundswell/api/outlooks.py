@@ -27,15 +27,16 @@ class SeriesForecast(Result):
 
     _series: Observations
     _quantiles: Callable[[Floats], Floats]
-    times: "pd.Index"
+    _times: Any
     level: float
 
     def quantiles(self, p: Any) -> "pd.DataFrame":
         """A row for each coming time, and a column for each level."""
         import pandas as pd
 
-        levels = checked_levels(p)
-        return pd.DataFrame(self._quantiles(levels), index=self.times, columns=levels)
+        levels, own, times = checked_levels(p), self._series.time, pd.Index(self._times)
+        index = times.to_period(own.freq) if isinstance(own, pd.PeriodIndex) else times
+        return pd.DataFrame(self._quantiles(levels), index=index, columns=levels)
 
     def to_frame(self) -> "pd.DataFrame":
         """The `median`, and the `low` and `high` between which a value falls with probability `level`."""
@@ -43,7 +44,7 @@ class SeriesForecast(Result):
         return table.set_axis(["median", "low", "high"], axis=1)
 
     def to_dict(self) -> dict[str, Any]:
-        times = [plain_time(time.to_timestamp() if hasattr(time, "ordinal") else time) for time in self.times]
+        times = list(map(plain_time, self._times.tolist()))
         return {"level": self.level, "time": times} | self.to_frame().to_dict("list")
 
     def summary(self) -> Summary:

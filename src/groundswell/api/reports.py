@@ -10,6 +10,7 @@ from groundswell.api.densities import Density, stationary_density
 from groundswell.api.distributions import Distribution
 from groundswell.api.fits import Fit
 from groundswell.api.trends import Trend
+from groundswell.data.cycles import turns
 from groundswell.data.observations import Observations
 from groundswell.presentation.plots.canvas import MAX_MARKS, time_axis
 from groundswell.presentation.plots.density import draw_density
@@ -70,16 +71,21 @@ def density_parts(density: Density, name: str) -> contents.DensityParts:
     )
 
 
-def seasonal_quantiles(
-    law: MovingLaw, states: Floats, density: Density, series: Observations
-) -> Drawing | None:
-    if not (law.cycles or law.scale.parts):
+def seasonal_quantiles(law: MovingLaw, density: Density, series: Observations) -> Drawing | None:
+    """Over the last turns of the longest cycle that the law follows, or over a record whose scale drifts."""
+    cycles = [term.cycle for term in law.course.curve.terms if isinstance(term, CycleTerm)]
+    cycles += [dial.cycle for one in law.profiles for dial in one.parts if dial.cycle]
+    if not (cycles or law.scale.parts):
         return None
-    passed = law.cycles[-1].passed() if law.cycles else np.zeros(len(states))
-    rows = np.flatnonzero(passed >= passed[-1] - CYCLES_DRAWN)
+    passed = max(
+        (turns(law.course.timeline, cycle) for cycle in cycles),
+        key=lambda own: -own[-1],
+        default=0 * series.values,
+    )
+    rows = np.flatnonzero(~(passed < passed[-1] - CYCLES_DRAWN))
     rows = rows[:: 1 + len(rows) // MAX_MARKS]
-    quantiles = law.quantiles(np.array(SEASON_LEVELS), states[rows], density._core.table.ppf)
-    time = time_axis(series.time, len(states))[rows]
+    quantiles = law.quantiles(np.array(SEASON_LEVELS), law.states()[rows], density._core.table.ppf)
+    time = time_axis(series.time, len(passed))[rows]
     return lambda ax: draw_seasons(ax, time, series.values[rows], quantiles, series.name or "value")
 
 

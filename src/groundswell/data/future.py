@@ -20,6 +20,9 @@ class OpenTimeline(Timeline):
     """A timeline that goes on past its last time."""
 
     def locate(self, times: Any) -> Floats:
+        """The positions of parsed times, or for None of the series' own."""
+        if times is None:
+            return self.positions
         positions = self.elapsed(times) / self._own_elapsed[-1]
         is_later = positions > 1
         if self.is_monthly:
@@ -29,8 +32,7 @@ class OpenTimeline(Timeline):
             positions[is_later] = 1 + (months + days * (np.abs(days) > _MONTH_END)) / self.span
         if positions.max() > 1 + _MOST_SPANS:
             raise InputError(
-                f"{times[int(positions.argmax())]} lies more than {_MOST_SPANS} lengths of the record past "
-                "its end: ask about an earlier time."
+                f"{times.max()} is over {_MOST_SPANS} lengths of the record past its end: ask nearer."
             )
         positions[~is_later] = super().locate(times[~is_later])
         return positions

@@ -10,7 +10,6 @@ import numpy as np
 from groundswell.marginal.estimates import DensityEstimate
 from groundswell.marginal.inference import bands
 from groundswell.marginal.inference.uncertainty import Errors, asymptotic_errors, bootstrap_errors
-from groundswell.marginal.offsets import Change
 from groundswell.marginal.tables import TabulatedLaw
 from groundswell.support.compiled import Floats
 
@@ -30,7 +29,8 @@ class EstimatedLaw:
     """The law of the noise, or with an `offset` that of their sum."""
 
     noise: DensityEstimate
-    offset: Change | None = None
+    offset: Any = None
+    """Has the sum's `table` and `errors`, as an `Offset` does."""
     is_whole: bool = False
     """Whether the values are counts. The table then spreads each over the unit around it."""
 

@@ -1,7 +1,6 @@
 """The law of noise + offset, or of its exponential, where the offset is one number or is pooled over many."""
 
-from dataclasses import dataclass, replace
-from typing import Protocol
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,21 +16,6 @@ from groundswell.support.lazy import cached_property
 # Offsets merge within this share of the noise's quartile range, or of their own range if that is wider.
 _NOISE_SHARE = 0.02
 _RANGE_SHARE = 1e-4
-_MOST_STATES = 10_001
-
-
-class Change(Protocol):
-    """A law that is made from that of the noise."""
-
-    @property
-    def table(self) -> TabulatedLaw: ...
-
-    def errors(self, noise_errors: ErrorsAt, at: Floats, cumulative: bool) -> Errors: ...
-
-
-def shift_errors(lower: Floats, middle: Floats, upper: Floats) -> Floats:
-    """From a curve at -1, 0 and 1 standard error. To second order, since a shift hardly moves a peak."""
-    return np.array([(upper - lower) / 2, (upper + lower - 2 * middle) / np.sqrt(2)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,21 +23,16 @@ class Offset:
     noise: DensityEstimate
     offsets: Floats
     exponentiate: bool = False
-    std_errors: Floats | float = 0.0
-    """Of the offsets, which are taken to err together."""
+    std_error: float = 0.0
+    """Of the offset."""
     floor: float = -np.inf
     """A sum below this counts as this."""
-    scales: Floats | float = 1.0
-    """Of the noise, at each offset."""
 
     @cached_property
     def _states(self) -> States:
         spread = self.noise.table.centre_and_spread[1]
-        resolution = max(_NOISE_SHARE, _RANGE_SHARE * float(np.ptp(self.offsets)) / spread)
-        states = compress(
-            self.offsets, spread * self.scales * np.ones(len(self.offsets)), resolution, _MOST_STATES
-        )
-        return replace(states, scales=states.scales / spread)
+        resolution = max(_NOISE_SHARE * spread, _RANGE_SHARE * float(np.ptp(self.offsets)))
+        return compress(self.offsets, np.ones(len(self.offsets)), resolution)
 
     @cached_property
     def _sum(self) -> TabulatedLaw:
@@ -64,7 +43,7 @@ class Offset:
         values, masses = noise.point_masses
         continuous = Mixture(states, noise.continuous).tabulate()
         return continuous.with_point_masses(
-            (np.outer(values, states.scales) + states.means).ravel(), np.outer(masses, states.weights).ravel()
+            np.add.outer(values, states.means).ravel(), np.outer(masses, states.weights).ravel()
         )
 
     @cached_property
@@ -75,17 +54,18 @@ class Offset:
     def errors(self, noise_errors: ErrorsAt, at: Floats, cumulative: bool) -> Errors:
         """The noise's errors, averaged over the offsets, and the error of the offset itself."""
         points, states = np.log(at) if self.exponentiate else at, self._states
-        reached = (points[:, None] - states.means) / states.scales
+        reached = points[:, None] - states.means
         grid = error_points(self.noise.table, reached.ravel())
         errors = noise_errors(grid, cumulative)
         positions = np.interp(reached, grid, np.arange(len(grid), dtype=np.float64))
-        shares = states.weights if cumulative else states.weights / states.scales
-        weights = np.array([linear_bins(row, len(grid), shares) for row in positions]).T
-        curve = self.noise.table.cdf if cumulative else self.noise.table.pdf
-        moves = np.bincount(states.nodes, self.std_errors * np.ones(len(self.offsets))) / np.bincount(
-            states.nodes
-        )
-        shift = shift_errors(*(curve(reached + step * moves / states.scales) @ shares for step in (-1, 0, 1)))
+        weights = np.array([linear_bins(row, len(grid), states.weights) for row in positions]).T
+        curve = self._sum.cdf if cumulative else self._sum.pdf
+        shift = shift_errors(*(curve(points + step * self.std_error) for step in (-1, 0, 1)))
         factor = 1 / at if self.exponentiate and not cumulative else 1.0
         noise = np.concatenate([errors.noise @ weights, shift])
         return errors._replace(noise=noise * factor, bias=errors.bias @ weights * factor)
+
+
+def shift_errors(lower: Floats, middle: Floats, upper: Floats) -> Floats:
+    """From a curve at -1, 0 and 1 standard error. To second order, since a shift hardly moves a peak."""
+    return np.array([(upper - lower) / 2, (upper + lower - 2 * middle) / np.sqrt(2)])

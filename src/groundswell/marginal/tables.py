@@ -12,7 +12,7 @@ from groundswell.support.lazy import cached_property
 _LOG_CELL = 0.01
 _MAX_LOG_CELLS = 20_000
 # Far past any value that a series may hold, and short of overflow in a slope.
-_MAX_LOG = 160.0
+MAX_LOG = 160.0
 # As a share of the probability of one value.
 _UNSEEN_TAIL = 0.01
 # A jump in the density becomes a ramp over this share of a cell.
@@ -170,7 +170,7 @@ class TabulatedLaw:
     def exponentiated(self, count: int) -> "TabulatedLaw":
         """The law of exp X, without tails that `count` values say nothing of: its mean could be infinite."""
         negligible = _UNSEEN_TAIL / count
-        low, high = np.clip(self.ppf(np.array([negligible, 1 - negligible])), -_MAX_LOG, _MAX_LOG)
+        low, high = np.clip(self.ppf(np.array([negligible, 1 - negligible])), -MAX_LOG, MAX_LOG)
         even = np.linspace(low, high, min(int((high - low) / _LOG_CELL) + 2, _MAX_LOG_CELLS))
         logs = np.union1d(even, self.knots[(self.knots > low) & (self.knots < high)])
         values, masses = self.point_masses

@@ -11,7 +11,7 @@ from groundswell.support.arrays import without_missing
 from groundswell.support.compiled import Floats
 
 # Fewer values than this, beside the point masses, are too few for a trend and a density of their own.
-_LEAST_OTHERS = 10
+_LEAST_BULK = 10
 
 
 class Limits(NamedTuple):
@@ -21,46 +21,31 @@ class Limits(NamedTuple):
     ceiling: float = np.inf
     """Both are the bulk's."""
     is_whole: bool = False
+    is_coarse: bool = False
+    """Whether the bulk is of counts that often tie."""
 
     @staticmethod
     def of(series: Observations) -> "Limits":
         ordered = np.sort(without_missing(series.values))
         is_whole, ends = are_counts(ordered), ordered[[0, -1]]
-        is_limit = np.isin(ends, repeated_values(ordered)[0])
-        bulk = ordered[~np.isin(ordered, ends[is_limit])]
-        if np.count_nonzero(np.diff(bulk)) + 1 < LEAST_LEVELS or (
-            is_limit.any() and len(bulk) < _LEAST_OTHERS
-        ):
+        on_floor, on_ceiling = is_mass = np.isin(ends, repeated_values(ordered)[0])
+        bulk = ordered[~np.isin(ordered, ends[is_mass])]
+        levels = np.count_nonzero(np.diff(bulk)) + 1
+        if levels < LEAST_LEVELS or len(bulk) < min(_LEAST_BULK, len(ordered)):
             return Limits(np.unique(ordered), ends[0], ends[1], is_whole)
-        floor = bulk[0] if is_limit[0] else 0.0 if ends[0] >= 0 else -np.inf
-        ceiling = bulk[-1] if is_limit[1] else 0.0 if ends[1] <= 0 else np.inf
-        points = np.array([ends[0], np.nan, ends[1]])[[is_limit[0], True, is_limit[1]]]
-        return Limits(points, floor, ceiling, is_whole)
+        floor = bulk[0] if on_floor else 0.0 if ends[0] >= 0 else -np.inf
+        ceiling = bulk[-1] if on_ceiling else 0.0 if ends[1] <= 0 else np.inf
+        points = np.insert(ends, 1, np.nan)[[on_floor, True, on_ceiling]]
+        return Limits(points, floor, ceiling, is_whole, is_whole and levels < (1 - TIED_SHARE) * len(bulk))
 
-    @property
-    def widest(self) -> "Limits":
-        """With the floor and the ceiling of all values."""
-        return self._replace(
-            floor=np.nanmin([self.floor, *self.points]), ceiling=np.nanmax([self.ceiling, *self.points])
-        )
-
-    def hold(self, bulk: Floats) -> Floats:
-        held = bulk.clip(self.floor, self.ceiling)
-        return np.ceil(held - 0.5) + 0.0 if self.is_whole else held
+    def hold(self, values: Floats, *, bulk: bool = False) -> Floats:
+        """The nearest values that the series can take, or that its bulk can."""
+        ends = [self.floor, self.ceiling, *(() if bulk else without_missing(self.points))]
+        return (np.ceil(values - 0.5) if self.is_whole else values).clip(min(ends), max(ends)) + 0.0
 
     def bulk_of(self, series: Observations) -> Observations | None:
         """The series with its point masses missing, where it has both them and a bulk."""
         if len(self.points) == 1 or not np.isnan(self.points).any():
             return None
-        values = np.where(np.isin(series.values, self.points), np.nan, series.values)
-        bulk = without_missing(values)
+        bulk = without_missing(values := np.where(np.isin(series.values, self.points), np.nan, series.values))
         return replace(series, values=values, count=len(bulk), low=bulk.min(), high=bulk.max())
-
-    def spread(self, values: Floats) -> Floats:
-        """Counts that often tie, each moved at random within its unit, so that rounding gives them back."""
-        seen = without_missing(values)
-        if not (self.is_whole and np.isnan(self.points).any()) or len(np.unique(seen)) > (
-            1 - TIED_SHARE
-        ) * len(seen):
-            return values
-        return values + np.random.default_rng(0).uniform(-0.5, 0.5, len(values))

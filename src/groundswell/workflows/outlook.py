@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from groundswell.data.observations import Observations
+from groundswell.marginal.tables import MAX_LOG, TabulatedLaw
 from groundswell.models.correlation import sample_autocorrelation
 from groundswell.models.fitted import FittedModel
 from groundswell.models.forecasting import next_values, tail_risk
@@ -17,99 +18,86 @@ from groundswell.workflows.limits import Limits
 from groundswell.workflows.moving_law import MovingLaw
 
 _MOST_PATHS, _FEWEST_PATHS, _SIMULATED_VALUES = 10_000, 1000, 2_000_000
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
 class Outlook:
+    """The next return has the model's own law, so that `fit` gives the same answer."""
+
     law: MovingLaw
     noise: FittedModel
+    long_run: TabulatedLaw
     values: Floats
-    """Of the series so far."""
     is_returns: bool
-    """The next return has the model's own law, so that `fit` gives the same answer."""
     times: Any
-    seed: int = 0
-
-    @cached_property
-    def states(self) -> Floats:
-        return self.law.states(self.times)
+    states: Floats
+    seed: int
 
     def _with_errors(self, paths: Floats) -> Floats:
-        noise, course, steps = self.noise, self.law.course, paths.shape[1]
+        noise, course, (count, steps) = self.noise, self.law.course, paths.shape
+        calm, unit = np.zeros((1, steps)), float(np.mean(noise.scale))
+        moves = paths - (centres := noise.simulate(calm, onward=True))
+        if steps > 1 and not self.is_returns:
+            # Simulated volatility can run away, so no step spreads wider than both the first and the long run.
+            moves, lasting = np.sort(moves, axis=0), self.long_run.ppf((np.arange(count) + 0.5) / count)
+            bounds = np.column_stack([moves[:, 0], lasting, np.zeros(count)])
+            moves = moves.clip(bounds.min(axis=1)[:, None], bounds.max(axis=1)[:, None])
         # Where the trend is too low the latest residuals are too high, and the model makes up for a share.
-        unit, calm = float(np.mean(noise.scale)), np.zeros((1, steps))
-        centres = noise.simulate(calm, onward=True)[0]
-        known = (replace(noise, data=noise.data + unit).simulate(calm, onward=True)[0] - centres) / unit
-        errors = course.error(course.timeline.locate(self.times[:steps]), known) / np.exp(
-            self.states[:steps, 1]
-        )
-        # Akaike's final prediction error, for the model, the cycles and the trend's freedom.
+        known = (replace(noise, data=noise.data + unit).simulate(calm, onward=True) - centres) / unit
+        errors = course.error(course.timeline.locate(self.times[:steps]), known.clip(0, 1))
+        # Akaike's final prediction error, for the freedom of the model, the cycles and the trend.
         spent = len(noise.params) + sum(len(term.coefficients) for term in course.curve.terms)
-        widening = np.sqrt(1 + 2 * (spent + 1 / course.curve.bandwidth) / len(noise.shocks))
-        draws = ndtri((np.arange(1, len(paths) + 1) * _GOLDEN) % 1)
-        return centres + widening * (paths - centres) + np.outer(draws, errors)
+        moves *= np.sqrt(1 + 2 * (spent + 1 / course.curve.bandwidth) / len(noise.shocks))
+        normal = ndtri(np.arange(1, count + 1) * (5**0.5 - 1) / 2 % 1)  # Evenly spread, in any stretch.
+        return centres + moves + normal[:, None] * errors / np.exp(self.states[:steps, 1])
 
     @cached_property
     def _first(self) -> Floats:
         """Equally likely values of the steady noise at the first step, ascending. They need no simulation."""
         outcomes = np.sort(next_values(self.noise))
-        if self.is_returns:
-            return outcomes
-        return np.sort(
-            self._with_errors(np.repeat(outcomes, -(-_MOST_PATHS // len(outcomes)))[:, None])[:, 0]
+        copies = 1 + _MOST_PATHS // len(outcomes)
+        return (
+            outcomes
+            if self.is_returns
+            else np.sort(self._with_errors(outcomes.repeat(copies)[:, None]), None)
         )
 
     @cached_property
     def _paths(self) -> Floats:
-        steps = len(self.times)
-        size = min(max(_SIMULATED_VALUES // steps, _FEWEST_PATHS), _MOST_PATHS), steps
-        shocks = np.random.default_rng(self.seed).choice(self.noise.shocks, size)
-        return self._with_errors(self.noise.simulate(shocks, onward=True))
+        size = min(max(_SIMULATED_VALUES // len(self.times), _FEWEST_PATHS), _MOST_PATHS), len(self.times)
+        shocks = self.noise.draw("residuals", size, np.random.default_rng(self.seed))
+        return self._with_errors(self.noise.simulate(shocks, onward=True)).T
 
     def _ppf(self, shares: Floats) -> Floats:
-        later = np.sort(self._paths.T[1:]) if len(shares) > 1 else ()
-        pairs = zip(shares, [self._first, *later], strict=True)
+        pairs = zip(
+            shares, [self._first, *(np.sort(self._paths[1:]) if len(shares) > 1 else ())], strict=True
+        )
         return np.array([np.interp(p * (len(row) - 1), np.arange(len(row)), row) for p, row in pairs])
-
-    def _shares(self) -> Floats:
-        """Dry days come in spells: a point mass's last surprise fades at the rate that such surprises do."""
-        law, points, values = self.law, self.law.limits.points, self.values[:, None]
-        shares = law.shares(self.states)
-        if not law.chances or np.isnan(values[-1, 0]):
-            return shares
-        hits = (values == points) | (np.isnan(points) & ~np.isin(values, points))
-        surprises = np.where(np.isnan(values), np.nan, hits - law.shares(law.states()))
-        memory = np.mean([sample_autocorrelation(column, 1)[1] for column in surprises.T])
-        shares = np.maximum(shares + np.outer(memory ** np.arange(1, len(shares) + 1), surprises[-1]), 0)
-        return shares / shares.sum(axis=1, keepdims=True)
 
     def quantiles(self, p: Floats) -> Floats:
         """A row for each step, and a column for each level."""
-        return self.law.quantiles(p, self.states, self._ppf, self._shares())
+        law, values, shares = self.law, self.values[:, None], self.law.shares(self.states)
+        if law.chances and not np.isnan(values[-1, 0]):
+            # Dry days come in spells: a point mass's last surprise fades at the rate that such surprises do.
+            hits = (values == law.limits.points) | (
+                np.isnan(law.limits.points) & ~np.isin(values, law.limits.points)
+            )
+            surprises = hits - law.shares(law.states()) + 0 * values
+            memory = np.mean([sample_autocorrelation(column, 1)[1] for column in surprises.T])
+            shares = np.maximum(shares + np.outer(memory ** np.arange(1, len(shares) + 1), surprises[-1]), 0)
+        return law.quantiles(p, self.states, self._ppf, shares / shares.sum(axis=1, keepdims=True))
 
     def levels(self, series: Observations, transform: str, p: Floats) -> Floats:
-        """The quantiles of the `series` itself, of which these values are the changes."""
-        paths = np.cumsum(self.law.values(self._paths.T, self.states), axis=0)
-        sums = np.vstack([self.quantiles(p)[:1], np.quantile(paths, p, axis=1).T[1:]])
-        last = without_missing(series.values)[-1]
-        return (
-            Limits.of(series).widest.hold(last + sums)
-            if transform == "diff"
-            else last * np.exp(sums.clip(max=300))
+        """The quantiles of the `series` itself, of which the values are the changes."""
+        sums = np.quantile(np.cumsum(self.law.values(self._paths, self.states), axis=0), p, axis=1).T
+        sums[0], last = self.quantiles(p)[0], without_missing(series.values)[-1]
+        return Limits.of(series).hold(
+            last + sums if transform == "diff" else last * np.exp(sums.clip(max=MAX_LOG))
         )
 
     def next_figures(self, p: float, volatility: float) -> dict[str, float]:
         """For one step: the median, the quantiles at 1 - p and p, and the risk in the lower tail."""
-        low, median, high, *_ = outcomes = self.quantiles(
-            np.append([1 - p, 0.5, p], np.linspace(0, 1, len(self._first)))
-        )[0]
-        return {
-            "p": p,
-            "low": float(low),
-            "median": float(median),
-            "high": float(high),
-            "volatility": volatility * float(np.exp(self.states[0, 1])),
-            "value_at_risk": 0.0 - float(low),
-            "expected_shortfall": tail_risk(-outcomes[3:], p)[1],
-        }
+        outcomes = self.quantiles(np.append([1 - p, 0.5, p], np.linspace(0, 1, len(self._first))))[0]
+        figures = dict(zip(("p", "low", "median", "high"), (p, *outcomes[:3].tolist()), strict=True))
+        risks = {"value_at_risk": 0.0 - figures["low"], "expected_shortfall": tail_risk(-outcomes[3:], p)[1]}
+        return figures | {"volatility": volatility * float(np.exp(self.states[0, 1]))} | risks

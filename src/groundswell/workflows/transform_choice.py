@@ -7,11 +7,12 @@ import numpy as np
 
 from groundswell.data.observations import Observations
 from groundswell.data.slots import is_working_week
-from groundswell.data.timeline import Timeline
+from groundswell.smoothing.curves import TrendProblem
 from groundswell.smoothing.decomposition import pose, timeline_of
 from groundswell.smoothing.significance import Claims
 from groundswell.support.arrays import without_missing
 from groundswell.support.compiled import Floats
+from groundswell.workflows.wandering import turnover
 
 _STRONG_SKEW = 1.25
 # So that a few wild values do not count as skew.
@@ -21,6 +22,10 @@ _MOST_FOR_SKEW = 50_000
 # Within a narrower range of levels, changes and log returns say the same, and returns are the custom.
 _WIDE_RANGE = 3.0
 _STRETCHES = 24
+# Box and Cox's criterion: cycles are a factor where logs leave steps this much smaller, in like units.
+_LOG_GAIN = 1.05
+# A walk's is about 6. Far above it the noise hides any walk, and changes would only double that noise.
+_MOST_TURNOVER = 200
 # A rate is quoted in whole basis points, stays under 25%, and moves by a few of its last digit at a time.
 _BASIS_POINT, _HIGHEST_RATE, _MOST_TICKS_A_STEP = 0.01, 25.0, 10
 _SCALES = {
@@ -45,11 +50,17 @@ def choose_transform(series: Observations, period: Any) -> Transform:
     values, timeline = without_missing(series.values), timeline_of(series)
     not_positive = int(np.count_nonzero(values <= 0))
     is_wide = not not_positive and series.high > _WIDE_RANGE * series.low
-    scales = [series, replace(series, values=np.log(series.values))] if is_wide else [series]
-    # The logarithms keep the range of the values, which says that these are positive.
-    if not any(_wanders(scale, timeline, period) for scale in scales):
+    scales = [pose(series, timeline, period)]
+    has_cycles = bool(scales[0].terms) and not not_positive
+    if is_wide or has_cycles:
+        # The logarithms keep the range of the values, which says that these are positive.
+        scales.append(pose(replace(series, values=np.log(series.values)), timeline, period))
+    if not any(map(_wanders, scales[: 1 + is_wide])):
         if is_tamed_by_logs(values):
             return Transform("log", "the values are positive and strongly skewed, and return to a trend")
+        plain, logged = (np.std(np.diff(problem.y)) for problem in (scales[0], scales[-1]))
+        if has_cycles and plain > _LOG_GAIN * logged * np.exp(np.mean(np.log(values))):
+            return Transform("log", "the cycles and the noise grow with the level, which returns to a trend")
         return Transform("none", "the values return to a trend rather than wander")
     if not_positive:
         some = "one value is" if not_positive == 1 else f"{not_positive:,} values are"
@@ -61,11 +72,9 @@ def choose_transform(series: Observations, period: Any) -> Transform:
     return Transform("log-returns", "the level wanders like a price")
 
 
-def _wanders(series: Observations, timeline: Timeline, period: Any) -> bool:
-    problem = pose(series, timeline, period)
-    # Under so much noise that the changes vary more than the values do, changes would only double it.
-    is_calmed = np.var(np.diff(problem.y)) < np.var(problem.y)
-    return bool(is_calmed and Claims(problem.fitted(pilot_only=True), problem.walk_odds).wanders)
+def _wanders(problem: TrendProblem) -> bool:
+    is_slow = turnover(problem.y) < min(_MOST_TURNOVER, 1.5 * len(problem.y))
+    return is_slow and Claims(problem.fitted(pilot_only=True), problem.walk_odds).wanders
 
 
 def _is_quoted_like_a_rate(values: Floats) -> bool:

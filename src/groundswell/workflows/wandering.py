@@ -24,10 +24,10 @@ def wanders(x: Floats) -> bool:
     count = len(x)
     if count < _LEAST_LENGTH:
         return False
-    return _turnover(x) < min(_TURNOVER_ABOUT_MEAN * math.log(count), count / 2)
+    return turnover(x) < min(_TURNOVER_ABOUT_MEAN * math.log(count), count / 2)
 
 
-def _turnover(x: Floats) -> float:
+def turnover(x: Floats) -> float:
     """The variance of a walk with all these steps, over that of the level. It is 2n for white noise."""
     count, stride = len(x), 1 + len(x) // _MOST_TERMS
     lags = [lag for lag in (1, 4, 16, 64, 256) if lag == 1 or 40 * lag <= count]
