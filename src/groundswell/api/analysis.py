@@ -17,10 +17,11 @@ from groundswell.api.outlooks import ReturnLevel, SeriesForecast
 from groundswell.api.results import DEFAULT_SEED, Result, Seed
 from groundswell.api.trends import Trend, trend
 from groundswell.data.cycles import cycles_of
-from groundswell.data.future import OpenTimeline
+from groundswell.data.future import following, place
 from groundswell.data.observations import Observations, observe
 from groundswell.data.residuals import residual_series
 from groundswell.data.slots import is_working_week
+from groundswell.data.timeline import Timeline
 from groundswell.data.times import spoken_time
 from groundswell.marginal.convolution.bandwidths import RULES
 from groundswell.marginal.convolution.estimator import RATE_RULES
@@ -94,12 +95,14 @@ class Analysis(Result):
         import pandas as pd
 
         levels, law, series = checked_levels(p), self._law, self._observations
-        times = None if at is None else law.course.timeline.parse(at)
+        times = None if at is None else self.trend._timeline.parse(at)
         table = law.quantiles(levels, law.states(times), self.density._core.table.ppf)
         if at is not None:
             return pd.DataFrame(table, index=times, columns=levels)
-        if self.transform in CHANGES:  # A row without a change takes the law of the last one, or the first.
-            table = table[(np.cumsum(~np.isnan(series.values)) - 2).clip(0)]
+        if self.transform in CHANGES:  # A row without a change of its own takes the law of a neighbour's.
+            own = self._described.time
+            rows = np.arange(len(series.values)) - 1 if own is None else own.searchsorted(series.time)
+            table = table[rows.clip(0, len(table) - 1)]
         return series.frame(dict(enumerate(table.T))).set_axis(levels, axis=1)
 
     def forecast(self, horizon: Any = 1, *, level: float = 0.95, rng: Seed = DEFAULT_SEED) -> SeriesForecast:
@@ -107,7 +110,8 @@ class Analysis(Result):
         series, is_changes = self._observations, self.transform in CHANGES
         outlook = self._outlook(horizon, int(np.random.default_rng(rng).integers(2**63)))
         quantiles = partial(outlook.levels, series, self.transform) if is_changes else outlook.quantiles
-        times = outlook.times + is_changes if series.time is None else outlook.times
+        skipped = len(series.values) - len(self._described.values)  # Changes have their own row numbers.
+        times = outlook.times + skipped if series.time is None else outlook.times
         return SeriesForecast(series, quantiles, times, check_probability("level", level))
 
     def return_level(
@@ -117,7 +121,7 @@ class Analysis(Result):
         if not 1 < check_positive("years", years) <= MOST_YEARS:
             raise InputError(f"years={years!r} must be over 1, and at most {MOST_YEARS:,}.")
         side, word = (1, "high") if check_choice("tail", tail, TAILS) == "upper" else (-1, "low")
-        climate = None if at is None else self._law.course.timeline.locate(self._one_time(at))[0]
+        climate = None if at is None else place(self.trend._timeline, self._one_time(at))[0]
         extremes = Extremes(self._law, self.density._core.table, self._described.values, side, climate)
         value, low, high = extremes.levels(np.array([years]), check_probability("level", level))[
             :, 0
@@ -202,11 +206,11 @@ class Analysis(Result):
     def _one_time(self, at: Any) -> Any:
         if np.ndim(at):
             raise InputError(f"at={str(at)[:60]} must be one time: call once for each.")
-        return self._law.course.timeline.parse(at)
+        return self.trend._timeline.parse(at)
 
     @cached_property
     def _latest(self) -> Distribution:
-        timeline = self._law.course.timeline
+        timeline = self.trend._timeline
         return self.distribution(timeline.time_of(timeline.length - 1))
 
     @cached_property
@@ -217,12 +221,13 @@ class Analysis(Result):
         return replace(stationary_density(self._described), _name=self._subject, _title=title)
 
     def _outlook(self, horizon: Any, seed: int = 0) -> Outlook:
-        law, times = self._law, self._law.course.timeline.within(horizon)
-        noise, is_returns = (
-            (self.fit._core, self.density._core.table),
-            _is_returns(self.transform, self.trend),
-        )
-        return Outlook(law, *noise, self._described.values, is_returns, times, law.states(times), seed)
+        """From the last observed value. Empty rows after it are not time that has passed."""
+        series, model = self._described, self.fit._core
+        stop = len(series.values) - (empty := int(np.argmin(np.isnan(series.values[::-1]))))
+        times = following(Timeline.of(None if series.time is None else series.time[:stop], stop), horizon)
+        noise = model.until(len(model.data) - empty), self.density._core.table
+        is_returns = _is_returns(self.transform, self.trend)
+        return Outlook(self._law, *noise, series.values[:stop], is_returns, times, seed)
 
     @cached_property
     def _next_step(self) -> dict[str, float]:
@@ -385,7 +390,7 @@ def _noise(
     if bulk := limits.bulk_of(described):
         is_logged = is_logged or (options["transform"] == "auto" and is_tamed_by_logs(bulk.values))
         mean = _trends(transform_series(bulk, "log" if is_logged else "none")[0], options)[1]
-    course = Course(mean._curve, OpenTimeline.of(described.time, len(described.values)))
+    course = Course(mean._curve, mean._timeline)
     cycles = cycles_of(course.timeline, options["period"], described.count)
     # The volatility of returns is the model's. Others about zero may drift, if that leaves the model none.
     for drifts in (transform not in CHANGES and not (is_returns and is_working_week(course.timeline)), False):

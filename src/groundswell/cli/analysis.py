@@ -1,5 +1,6 @@
 """The analyze command, for one series or many."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from typer import Context, Option
@@ -10,6 +11,23 @@ from groundswell.cli.many import analyze_files
 from groundswell.cli.options import number_or_name
 from groundswell.cli.running import check_outputs, reading_options, run
 from groundswell.support.errors import InputError
+
+
+class _WithForecast:
+    """An analysis and its forecast as one result, whose table is the forecast's."""
+
+    def __init__(self, analysis: Any, horizon: str) -> None:
+        self.analysis, self.forecast = (
+            analysis,
+            analysis.forecast(int(horizon) if horizon.isdecimal() else horizon),
+        )
+        self.to_frame, self._report_page = self.forecast.to_frame, analysis._report_page
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.analysis.to_dict() | {"forecast": self.forecast.to_dict()}
+
+    def __repr__(self) -> str:
+        return f"{self.analysis}\n{self.forecast}"
 
 
 def analyze(
@@ -29,6 +47,7 @@ def analyze(
     trend_bandwidth: o.TrendBandwidth = "auto",
     density_method: o.DensityMethod = "auto",
     density_bandwidth: o.DensityBandwidth = "auto",
+    horizon: Annotated[str | None, o.text("Forecast so many steps, or as in '3 years'.", "LENGTH")] = None,
     all_columns: Annotated[bool, Option("--all-columns", help="Analyse every numeric column.")] = False,
     by: Annotated[str | None, o.text("Analyse each group of this column of a long table.")] = None,
     scheduler: o.Scheduler = None,
@@ -41,6 +60,7 @@ def analyze(
     \b
     Examples:
       groundswell analyze prices.csv --report report.html
+      groundswell analyze sales.csv --horizon '1 year' --output forecast.csv
       groundswell analyze co2.txt --column 4 --time 1,2 --json
       groundswell analyze rates.csv --all-columns --output table.csv
     """
@@ -55,9 +75,11 @@ def analyze(
         "density_bandwidth": number_or_name(density_bandwidth),
     }
     if len(files) == 1 and not (all_columns or by or scheduler):
-        return run(context, files[0], lambda series: gs.analyze(series, **settings))
-    if report:
-        raise InputError("--report is for one series. For many, write their table with --output.")
+        compute = partial(gs.analyze, **settings)
+        return run(context, files[0], (lambda y: _WithForecast(compute(y), horizon)) if horizon else compute)
+    if report or horizon:
+        option = "--report" if report else "--horizon"
+        raise InputError(f"{option} is for one series. For many, write their table with --output.")
     check_outputs(files, output)
     settings |= reading_options(context) | {"by": by, "all_columns": all_columns}
     return analyze_files(files, settings, scheduler, json, output)

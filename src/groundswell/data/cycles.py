@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from groundswell.data.durations import SECONDS, describe, measure
+from groundswell.data.future import place
 from groundswell.data.slots import FRIDAY, ON_GRID, is_working_week, working_days
 from groundswell.data.timeline import Timeline
 from groundswell.support.compiled import Floats
@@ -91,7 +92,7 @@ def turns(timeline: Timeline, cycle: Cycle, times: Any = None) -> Floats:
         return working_days(timeline, timeline.time if times is None else times) / cycle.length
     if timeline.has_dates and timeline.time.tz and not timeline.is_monthly:
         return timeline.elapsed(timeline.time if times is None else times, on_wall=True) / cycle.length
-    return (timeline.axis if times is None else timeline.locate(times) * timeline.span) / cycle.length
+    return (timeline.axis if times is None else place(timeline, times) * timeline.span) / cycle.length
 
 
 def next_turn(timeline: Timeline, cycle: Cycle) -> float:

@@ -16,58 +16,48 @@ MOST_STEPS, _MOST_SPANS = 10_000, 10
 _MONTH_END = 0.15
 
 
-class OpenTimeline(Timeline):
-    """A timeline that goes on past its last time."""
+def place(timeline: Timeline, times: Any = None) -> Floats:
+    """The positions of the series' own times or of parsed ones, which are over 1 past the end."""
+    if times is None:
+        return timeline.positions
+    is_later = (positions := timeline.elapsed(times) / timeline._own_elapsed[-1]) > 1
+    if positions.max() > 1 + _MOST_SPANS:
+        raise InputError(f"{times.max()} is past the end by over {_MOST_SPANS} times the record's length.")
+    if timeline.is_monthly:
+        later, last = times[is_later], timeline.time[-1]
+        days = np.asarray((later.day - last.day) / later.days_in_month)
+        months = 12 * (later.year - last.year) + later.month - last.month + days * (abs(days) > _MONTH_END)
+        positions[is_later] = 1 + months / timeline.span
+    positions[~is_later] = timeline.locate(times[~is_later])
+    return positions
 
-    def locate(self, times: Any) -> Floats:
-        """The positions of parsed times, or for None of the series' own."""
-        if times is None:
-            return self.positions
-        positions = self.elapsed(times) / self._own_elapsed[-1]
-        is_later = positions > 1
-        if self.is_monthly:
-            later, last = times[is_later], self.time[-1]
-            days = np.asarray((later.day - last.day) / later.days_in_month)
-            months = np.asarray(12 * (later.year - last.year) + later.month - last.month)
-            positions[is_later] = 1 + (months + days * (np.abs(days) > _MONTH_END)) / self.span
-        if positions.max() > 1 + _MOST_SPANS:
-            raise InputError(
-                f"{times.max()} is over {_MOST_SPANS} lengths of the record past its end: ask nearer."
-            )
-        positions[~is_later] = super().locate(times[~is_later])
-        return positions
 
-    def following(self, count: int) -> Any:
-        """The next times. They skip the hours and the days of the week on which the series has no rows."""
-        steps = np.arange(1, count + 1)
-        if self.is_numeric:
-            last = self.time_of(self.length - 1)
-            return last + steps * (round(self.step) if isinstance(last, int) else self.step)
-        import pandas as pd
+def following(timeline: Timeline, horizon: Any) -> Any:
+    """The next times: so many steps, or as many as a duration holds."""
+    if isinstance(horizon, Real) and not isinstance(horizon, np.timedelta64):
+        return _next_times(timeline, np.arange(1, check_count("horizon", horizon, MOST_STEPS) + 1))
+    reach = measure(timeline, "horizon", horizon) + timeline.step / 2
+    if not 1 < reach / timeline.step < MOST_STEPS + 1:
+        raise InputError(f"horizon={horizon!r} must cover from 1 to {MOST_STEPS:,} steps of the series.")
+    times = _next_times(timeline, np.arange(1, int(reach / timeline.step) + 1))
+    return times[: max(np.count_nonzero(place(timeline, times) <= 1 + reach / timeline.span), 1)]
 
-        last, step = self.time[-1], pd.Timedelta(seconds=self.step)
-        if self.is_monthly:
-            offset = (
-                pd.offsets.MonthEnd if self.time.is_month_end.all() else lambda n: pd.DateOffset(months=n)
-            )
-            return pd.DatetimeIndex([last + offset(round(self.step) * ahead) for ahead in steps.tolist()])
-        repeat = SECONDS["week"] if self.span >= 2 * SECONDS["week"] else DAY
-        width = round(repeat / self.step)
-        if self.has_dates and not self.is_even and width and abs(width - repeat / self.step) < ON_GRID:
-            slots = np.rint(self.elapsed(self.time, on_wall=True) / self.step).astype(np.int64)
-            kept = np.unique((slots - slots[-1] - 1) % width) + 1
-            steps = kept[(steps - 1) % len(kept)] + (steps - 1) // len(kept) * width
-        elif not self._skips_clock_changes:
-            return last + pd.TimedeltaIndex(steps * step)
-        return self._in_own_zone(last.tz_localize(None) + pd.TimedeltaIndex(steps * step))
 
-    def within(self, horizon: Any) -> Any:
-        """The next times: so many steps, or as many as a duration holds."""
-        if isinstance(horizon, Real) and not isinstance(horizon, np.timedelta64):
-            return self.following(check_count("horizon", horizon, MOST_STEPS))
-        reach = measure(self, "horizon", horizon) + self.step / 2
-        if not 1 < reach / self.step < MOST_STEPS + 1:
-            raise InputError(f"horizon={horizon!r} must cover from 1 to {MOST_STEPS:,} steps of the series.")
-        times = self.following(int(reach / self.step))
-        passed = self.elapsed(times) - self._own_elapsed[-1]
-        return times[: max(np.count_nonzero(passed <= reach * (1 if self.is_numeric else self.unit)), 1)]
+def _next_times(timeline: Timeline, steps: Any) -> Any:
+    """They skip the hours and the days of the week on which the series has no rows."""
+    last, step = timeline.time_of(timeline.length - 1), timeline.step
+    if timeline.is_numeric:
+        return last + steps * (round(step) if isinstance(last, int) else step)
+    import pandas as pd
+
+    if timeline.is_monthly:
+        end = pd.offsets.MonthEnd(0) if timeline.time.is_month_end.all() else pd.Timedelta(0)
+        return pd.DatetimeIndex([last + pd.DateOffset(months=round(step * ahead)) + end for ahead in steps])
+    width = (SECONDS["week"] if timeline.span >= 2 * SECONDS["week"] else DAY) / step
+    if timeline.has_dates and not timeline.is_even and abs(width - max(round(width), 1)) < ON_GRID:
+        slots = np.rint(timeline.elapsed(timeline.time, on_wall=True) / step).astype(np.int64)
+        kept = np.unique((slots - slots[-1] - 1) % round(width)) + 1
+        steps = kept[(steps - 1) % len(kept)] + (steps - 1) // len(kept) * round(width)
+    elif not timeline._skips_clock_changes:
+        return last + pd.to_timedelta(steps * step, "s")
+    return timeline._in_own_zone(last.tz_localize(None) + pd.to_timedelta(steps * step, "s"))

@@ -102,7 +102,7 @@ class EstimatedLaw:
         return (0.0 - high, 0.0 - low) if is_mirrored or quantity != "ppf" else (low + 0.0, high + 0.0)
 
     def share_interval(self, quantity: str, at: float, level: float, errors_at: bands.ErrorsAt) -> Floats:
-        """For "cdf" or "sf". Where the data do not reach, no share is known better than counting would tell."""
+        """For "cdf" or "sf". Past the data, no share is known better than counting would tell."""
         points = np.array([at])
         share, errors = self.share(quantity, points)[0], errors_at(self._edges(points), True)
         most = math.inf if self.supports(share) else errors.visits

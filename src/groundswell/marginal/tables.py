@@ -17,7 +17,7 @@ MAX_LOG = 160.0
 _UNSEEN_TAIL = 0.01
 # A jump in the density becomes a ramp over this share of a cell.
 _JUMP = 1e-9
-# Where point masses take all the probability, a density keeps this much, so that it has a centre and a spread.
+# Where point masses take all the probability, a density keeps this much, to have a centre and a spread.
 _TRACE = 1e-15
 
 

@@ -1,7 +1,7 @@
 """Return levels: the law of a year's extreme.
 
 A level's *score* is minus the log of how many of a year's values should pass it. Were the values independent
-and their law right, the score of a year's extreme would be standard Gumbel. It is taken to be GEV instead, and
+and their law right, the score of a year's extreme would be standard Gumbel. It is taken to be GEV instead,
 learnt from the observed extremes: the location takes up clustering, and the scale and shape a misfit tail.
 """
 
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, softmax
 
-from groundswell.data.future import MOST_STEPS
+from groundswell.data.future import MOST_STEPS, following
 from groundswell.data.timeline import YEAR
 from groundswell.marginal.tables import TabulatedLaw
 from groundswell.support.compiled import Floats
@@ -49,10 +49,8 @@ class Extremes:
         law, side, timeline = self.law, self.side, self.law.course.timeline
         year = YEAR / (timeline.unit or np.nan)
         if not (0.99 < year / timeline.step < MOST_STEPS and timeline.span >= 2 * year):
-            raise InputError(
-                f"A return level needs dates over two years or more, with 1 to {MOST_STEPS:,} steps a year."
-            )
-        times = timeline.within("year")
+            raise InputError(f"A return level needs two years of dates, with 1 to {MOST_STEPS:,} a year.")
+        times = following(timeline, "year")
         some = times[np.random.default_rng(0).permutation(len(times))[:_MOST_TIMES]]
         climates = (np.arange(_CLIMATES) + 0.5) / _CLIMATES if self.climate is None else [self.climate]
         years = [law.states(some, climate) for climate in climates]
@@ -79,6 +77,7 @@ class Extremes:
         scores = scores[(scores < _MOST_SCORE) & ~np.isin(extremes, self.law.limits.points)]
         location = rng.uniform(-3, 2, _PRIOR_DRAWS) + (np.median(scores) if len(scores) else 0.0)
         log_scale, shape = _PRIOR_SCALES * rng.standard_t(_PRIOR_FREEDOM, (2, _PRIOR_DRAWS))
+        shape = shape.clip(-0.5, 0.5)
         gumbel = _reduced(scores, draws := np.array([location, np.exp(log_scale), shape])[:, :, None])
         likelihoods = -np.sum((1 + draws[2]) * gumbel + np.exp(-gumbel), axis=1) - len(scores) * log_scale
         return rng.choice(draws, _DRAWS, p=softmax(likelihoods), axis=1)

@@ -1,6 +1,5 @@
 """Which values a series can take: a floor, a ceiling, whole numbers, or only a few."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -47,5 +46,4 @@ class Limits(NamedTuple):
         """The series with its point masses missing, where it has both them and a bulk."""
         if len(self.points) == 1 or not np.isnan(self.points).any():
             return None
-        bulk = without_missing(values := np.where(np.isin(series.values, self.points), np.nan, series.values))
-        return replace(series, values=values, count=len(bulk), low=bulk.min(), high=bulk.max())
+        return series.with_values(np.where(np.isin(series.values, self.points), np.nan, series.values))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from groundswell.data.cycles import Cycle
+from groundswell.data.future import place
 from groundswell.marginal.estimates import DensityEstimate
 from groundswell.marginal.inference.bands import ErrorsAt
 from groundswell.marginal.inference.uncertainty import Errors
@@ -39,7 +40,7 @@ class MovingLaw:
 
     def states(self, times: Any = None, climate: float | None = None) -> Floats:
         """At parsed times or the series' own. A `climate` holds the trend and the drift at that position."""
-        x = self.course.timeline.locate(times) if climate is None else np.full(len(times), climate)
+        x = place(self.course.timeline, times) if climate is None else np.full(len(times), climate)
         return np.column_stack([self.course.level(times, x), *(one.at(times, x)[0] for one in self.profiles)])
 
     def spread(self) -> dict[str, float]:
@@ -73,9 +74,9 @@ class MovingLaw:
         """A row for each state, and a column for each level. `ppf` is that of the steady noise."""
         shares = self.shares(states) if shares is None else shares
         before = np.cumsum(shares, axis=1) - shares
-        place = np.sum(p[:, None] > before[:, None, 1:], axis=2)
-        within = (p - np.take_along_axis(before, place, 1)) / (np.take_along_axis(shares, place, 1) + 1e-300)
-        bulk, points = self.values(ppf(within.clip(0, 1)), states), self.limits.points[place]
+        which = np.sum(p[:, None] > before[:, None, 1:], axis=2)
+        within = (p - np.take_along_axis(before, which, 1)) / (np.take_along_axis(shares, which, 1) + 1e-300)
+        bulk, points = self.values(ppf(within.clip(1e-12, 1 - 1e-12)), states), self.limits.points[which]
         return np.where(np.isnan(points), self.limits.hold(bulk, bulk=True), points)
 
 
@@ -137,7 +138,7 @@ class Moment:
 
     def errors(self, noise_errors: ErrorsAt, at: Floats, cumulative: bool) -> Errors:
         """Those of the noise, and what moving each part of the state by its own error does."""
-        law, limits, x = self.law, self.law.limits, self.law.course.timeline.locate(self.time)
+        law, limits, x = self.law, self.law.limits, place(self.law.course.timeline, self.time)
         own = noise_errors(noise := law.noise(at[None], self.state)[0], cumulative)
         factor = (
             law.shares(self.state)[0] @ np.isnan(limits.points) * (limits.floor <= at) * (at < limits.ceiling)

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import expit
 
 from groundswell.data.cycles import cycles_of
-from groundswell.data.future import OpenTimeline
+from groundswell.data.future import place
 from groundswell.data.observations import Observations
+from groundswell.data.timeline import Timeline
 from groundswell.smoothing.terms.profiles import Dial, Profile, chance_profile, scale_profile
 from groundswell.support.arrays import without_missing
 from groundswell.support.compiled import Floats
@@ -20,9 +21,9 @@ _SHARES = np.sin(np.linspace(0, np.pi / 2, 129)) ** 2
 
 def cyclic_scale(residuals: Observations, times: Any = None, period: Any = "auto") -> Floats:
     """The factor by which the cycles scale a series of mean zero, on its rows or at any parsed times."""
-    timeline = OpenTimeline.of(residuals.time, len(residuals.values))
+    timeline = Timeline.of(residuals.time, len(residuals.values))
     dials = [Dial(timeline, cycle) for cycle in cycles_of(timeline, period, residuals.count)]
-    return np.exp(scale_profile(dials, residuals.values).at(times, timeline.locate(times))[0])
+    return np.exp(scale_profile(dials, residuals.values).at(times, place(timeline, times))[0])
 
 
 class Shape(NamedTuple):
