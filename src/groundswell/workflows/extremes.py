@@ -49,7 +49,7 @@ class Extremes:
         law, side, timeline = self.law, self.side, self.law.course.timeline
         year = YEAR / (timeline.unit or np.nan)
         if not (0.99 < year / timeline.step < MOST_STEPS and timeline.span >= 2 * year):
-            raise InputError(f"A return level needs two years of dates, with 1 to {MOST_STEPS:,} a year.")
+            raise InputError(f"Return levels need two years of dates, with 1 to {MOST_STEPS:,} a year.")
         times = following(timeline, "year")
         some = times[np.random.default_rng(0).permutation(len(times))[:_MOST_TIMES]]
         climates = (np.arange(_CLIMATES) + 0.5) / _CLIMATES if self.climate is None else [self.climate]
@@ -64,8 +64,8 @@ class Extremes:
     def _annual(self) -> tuple[Floats, Floats, Any]:
         """Each year's extreme, its score among that year's observed values, and how many those are."""
         timeline, rows = self.law.course.timeline, np.flatnonzero(~np.isnan(self.values))
-        years = (timeline.axis[rows] + timeline.step / 2) * timeline.unit // YEAR
-        _, starts, owners, counts = np.unique(years, True, True, True)
+        years = timeline.time.year if timeline.has_dates else timeline.axis * timeline.unit / YEAR // 1
+        _, starts, owners, counts = np.unique(np.asarray(years)[rows], True, True, True)
         extremes = self.side * np.maximum.reduceat(self.side * self.values[rows], starts)
         rates = np.bincount(owners, self._rates(extremes[owners, None], self.law.states()[rows])[:, 0])
         return extremes, -np.log(np.maximum(rates, np.exp(-_MOST_SCORE))), counts

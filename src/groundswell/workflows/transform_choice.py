@@ -58,8 +58,7 @@ def choose_transform(series: Observations, period: Any) -> Transform:
     if not any(map(_wanders, scales[: 1 + is_wide])):
         if is_tamed_by_logs(values):
             return Transform("log", "the values are positive and strongly skewed, and return to a trend")
-        plain, logged = (np.std(np.diff(problem.y)) for problem in (scales[0], scales[-1]))
-        if has_cycles and plain > _LOG_GAIN * logged * np.exp(np.mean(np.log(values))):
+        if has_cycles and _cycles_are_a_factor(values, *(problem.y for problem in scales)):
             return Transform("log", "the cycles and the noise grow with the level, which returns to a trend")
         return Transform("none", "the values return to a trend rather than wander")
     if not_positive:
@@ -75,6 +74,13 @@ def choose_transform(series: Observations, period: Any) -> Transform:
 def _wanders(problem: TrendProblem) -> bool:
     is_slow = turnover(problem.y) < min(_MOST_TURNOVER, 1.5 * len(problem.y))
     return is_slow and Claims(problem.fitted(pilot_only=True), problem.walk_odds).wanders
+
+
+def _cycles_are_a_factor(values: Floats, plain: Floats, logged: Floats) -> bool:
+    """Given the values and their logs, each less its cycles. A trough plus a low value must stay positive."""
+    steps, log_steps = (np.abs(np.diff(own)).mean() for own in (plain, logged))
+    is_calmer = steps > _LOG_GAIN * log_steps * np.exp(np.log(values).mean())
+    return bool(is_calmer or (values - plain).min() + np.quantile(plain, 0.01) < 0)
 
 
 def _is_quoted_like_a_rate(values: Floats) -> bool:
