@@ -60,9 +60,12 @@ class Offset:
         positions = np.interp(reached, grid, np.arange(len(grid), dtype=np.float64))
         weights = np.array([linear_bins(row, len(grid), states.weights) for row in positions]).T
         curve = self._sum.cdf if cumulative else self._sum.pdf
-        lower, middle, upper = (curve(points + step * self.std_error) for step in (-1, 0, 1))
-        # To second order, since at a peak a shift has no first-order effect.
-        shift = np.array([(upper - lower) / 2, (upper + lower - 2 * middle) / np.sqrt(2)])
+        shift = shift_errors(*(curve(points + step * self.std_error) for step in (-1, 0, 1)))
         factor = 1 / at if self.exponentiate and not cumulative else 1.0
         noise = np.concatenate([errors.noise @ weights, shift])
         return errors._replace(noise=noise * factor, bias=errors.bias @ weights * factor)
+
+
+def shift_errors(lower: Floats, middle: Floats, upper: Floats) -> Floats:
+    """From a curve at -1, 0 and 1 standard error. To second order, since a shift hardly moves a peak."""
+    return np.array([(upper - lower) / 2, (upper + lower - 2 * middle) / np.sqrt(2)])
