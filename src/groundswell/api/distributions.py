@@ -14,9 +14,9 @@ from groundswell.marginal.inference.bands import ErrorsAt, density_band
 from groundswell.presentation import density_wording as wording
 from groundswell.support.arrays import read_only
 from groundswell.support.compiled import Floats
-from groundswell.support.errors import InputError, check_choice, check_probability
+from groundswell.support.errors import InputError, check_choice, check_level, check_probability
 from groundswell.support.lazy import cached_property
-from groundswell.workflows.moving_law import Moment
+from groundswell.workflows.moving.moment import Moment
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -89,7 +89,8 @@ class Distribution(Result):
 
     def _risk(self, quantity: str, p: Any, tail: str) -> Any:
         levels = _numbers("p", p)
-        if beyond := [level for level in levels.ravel().tolist() if not self.supports(level)]:
+        checked = [check_level("p", level) for level in levels.ravel().tolist()]
+        if beyond := [level for level in checked if not self.supports(level)]:
             warnings.warn(wording.extrapolation(beyond[0], self._core.noise.sample.count), stacklevel=3)
         return shaped_like(p, self._core.risk(quantity, levels, check_choice("tail", tail, TAILS)))
 
@@ -118,7 +119,7 @@ class Distribution(Result):
                 )
             ends = self._core.share_interval(quantity, float(p), level, self._errors_by(method, rng))
             return Interval(*ends.tolist())
-        p = check_probability("p", p)
+        p = check_level("p", p) if quantity in RISKS else check_probability("p", p)
         return Interval(*self._core.interval(quantity, p, tail, level, self._errors_by(method, rng)))
 
     def band(

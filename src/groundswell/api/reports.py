@@ -12,6 +12,7 @@ from groundswell.api.fits import Fit
 from groundswell.api.trends import Trend
 from groundswell.data.cycles import turns
 from groundswell.data.observations import Observations
+from groundswell.presentation import wording
 from groundswell.presentation.plots.canvas import MAX_MARKS, time_axis
 from groundswell.presentation.plots.density import draw_density
 from groundswell.presentation.plots.outlook import SEASON_LEVELS, draw_seasons
@@ -19,15 +20,17 @@ from groundswell.presentation.plots.overview import (
     CYCLES_DRAWN,
     draw_comparison,
     draw_cycles,
+    draw_series,
     draw_tails,
     tail_share,
 )
 from groundswell.presentation.report import contents
-from groundswell.presentation.report.page import Drawing, render
+from groundswell.presentation.report.page import Contents, Drawing, render
 from groundswell.smoothing.terms.cycles import CycleTerm
 from groundswell.support.arrays import without_missing
 from groundswell.support.compiled import Floats
-from groundswell.workflows.moving_law import MovingLaw
+from groundswell.workflows.moving.fitting import SeriesModel
+from groundswell.workflows.transforms import CHANGES
 
 _TAIL_POINTS = 400
 
@@ -71,24 +74,43 @@ def density_parts(density: Density, name: str) -> contents.DensityParts:
     )
 
 
-def seasonal_quantiles(law: MovingLaw, density: Density, series: Observations) -> Drawing | None:
-    """Over the last turns of the longest cycle that the law follows, or over a record whose scale drifts."""
-    cycles = [term.cycle for term in law.course.curve.terms if isinstance(term, CycleTerm)]
-    cycles += [dial.cycle for one in law.profiles for dial in one.parts if dial.cycle]
-    if not (cycles or law.scale.parts):
-        return None
-    passed = max(
-        (turns(law.course.timeline, cycle) for cycle in cycles),
-        key=lambda own: -own[-1],
-        default=0 * series.values,
+def analysis_contents(
+    given: Observations,
+    model: SeriesModel,
+    figures: wording.AnalysisFigures,
+    trend: contents.TrendParts,
+    density: Density,
+    pooled: Distribution,
+) -> Contents:
+    as_read = partial(draw_series, time=given.time, values=given.values, name=given.name)
+    return contents.analysis_contents(
+        figures,
+        trend,
+        model_parts(density.fit),
+        density_parts(density, wording.noise_name(figures)),
+        series=as_read if model.transform in CHANGES else None,
+        seasons=_seasonal_quantiles(model, density),
+        pooled=None if model.has_losses else _over_histogram(pooled, given.values),
     )
-    rows = np.flatnonzero(~(passed < passed[-1] - CYCLES_DRAWN))
+
+
+def _seasonal_quantiles(model: SeriesModel, density: Density) -> Drawing | None:
+    """Over the last turns of the longest cycle that the law follows, or over a record whose noise drifts."""
+    law, series = model.law, model.series
+    cycles = [term.cycle for term in law.course.curve.terms]
+    cycles += [dial.cycle for profile in law.profiles for dial in profile.parts if dial.cycle]
+    if not (cycles or law.has_moving_noise):
+        return None
+    rows = np.arange(len(series.values))
+    if cycles:
+        passed = min((turns(law.course.timeline, cycle) for cycle in cycles), key=lambda own: own[-1])
+        rows = rows[passed >= passed[-1] - CYCLES_DRAWN]
     rows = rows[:: 1 + len(rows) // MAX_MARKS]
     quantiles = law.quantiles(np.array(SEASON_LEVELS), law.states()[rows], density._core.table.ppf)
-    time = time_axis(series.time, len(passed))[rows]
+    time = time_axis(series.time, len(series.values))[rows]
     return lambda ax: draw_seasons(ax, time, series.values[rows], quantiles, series.name or "value")
 
 
-def over_histogram(law: Distribution, values: Floats) -> Drawing:
+def _over_histogram(law: Distribution, values: Floats) -> Drawing:
     band, observed = law.band(), without_missing(values)
     return lambda ax: draw_density(ax, band.at, band.estimate, band.low, band.high, observed, law._name)

@@ -9,7 +9,6 @@ import numpy as np
 from groundswell.api.backtests import Backtest, recent_backtest
 from groundswell.api.fits import Fit, Model, fit
 from groundswell.api.results import DEFAULT_SEED, Reported, Seed, Summary, files_behind
-from groundswell.data import markets
 from groundswell.data.times import plain_time
 from groundswell.models.fitted import FittedModel
 from groundswell.models.forecasting import MAX_HORIZON
@@ -201,8 +200,8 @@ def risk(
         if np.isnan(holdings.fraction(np.ones(1))):
             raise InputError("position= needs returns, or a last price above zero: the figures are in money.")
         position = check_positive("position", position, "For a short position, add tail='upper'.")
-    changes = zip(holdings.names, holdings.changes, strict=True)
-    fits = {name: fit(markets.blanked(asset), model, params=params) for name, asset in changes}
+    steady = zip(holdings.names, holdings.steadied(), strict=True)
+    fits = {name: fit(asset, model, params=params) for name, asset in steady}
     seeded = np.random.default_rng(int(np.random.default_rng(rng).integers(2**63)))
     coming = outcomes.outcomes_of(holdings, [one._core for one in fits.values()], horizons, seeded)
     return Risk(holdings, fits, coming, pairs, tail, position, model, _inputs=files_behind(data))

@@ -1,7 +1,9 @@
 """The analyze command, for one series or many."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
@@ -12,22 +14,38 @@ from groundswell.cli.options import number_or_name
 from groundswell.cli.running import check_outputs, reading_options, run
 from groundswell.support.errors import InputError
 
+if TYPE_CHECKING:
+    import pandas as pd
 
+    from groundswell.api.analysis import Analysis
+    from groundswell.api.analysis.outlooks import SeriesForecast
+
+
+@dataclass(frozen=True, repr=False)
 class _WithForecast:
     """An analysis and its forecast as one result, whose table is the forecast's."""
 
-    def __init__(self, analysis: Any, horizon: str) -> None:
-        self.analysis, self.forecast = (
-            analysis,
-            analysis.forecast(int(horizon) if horizon.isdecimal() else horizon),
-        )
-        self.to_frame, self._report_page = self.forecast.to_frame, analysis._report_page
+    analysis: "Analysis"
+    forecast: "SeriesForecast"
+
+    def to_frame(self) -> "pd.DataFrame":
+        return self.forecast.to_frame()
+
+    def _report_page(self, source: Mapping[str, Any] | None, call: str) -> str:
+        return self.analysis._report_page(source, call)
 
     def to_dict(self) -> dict[str, Any]:
         return self.analysis.to_dict() | {"forecast": self.forecast.to_dict()}
 
     def __repr__(self) -> str:
         return f"{self.analysis}\n{self.forecast}"
+
+
+def _analysed(y: Any, horizon: str | None, **settings: Any) -> "Analysis | _WithForecast":
+    analysis = gs.analyze(y, **settings)
+    if horizon is None:
+        return analysis
+    return _WithForecast(analysis, analysis.forecast(int(horizon) if horizon.isdecimal() else horizon))
 
 
 def analyze(
@@ -42,6 +60,8 @@ def analyze(
     transform: o.Transform = "auto",
     period: o.Period = "auto",
     timescale: o.Timescale = None,
+    regressor: o.Regressor = None,
+    breaks: o.Breaks = "auto",
     model: o.Model = "auto",
     trend_method: o.TrendMethod = "auto",
     trend_bandwidth: o.TrendBandwidth = "auto",
@@ -68,6 +88,7 @@ def analyze(
         "transform": transform,
         "period": number_or_name(period),
         "timescale": number_or_name(timescale),
+        "breaks": o.break_times(breaks),
         "model": model,
         "trend_method": trend_method,
         "trend_bandwidth": number_or_name(trend_bandwidth),
@@ -75,10 +96,9 @@ def analyze(
         "density_bandwidth": number_or_name(density_bandwidth),
     }
     if len(files) == 1 and not (all_columns or by or scheduler):
-        compute = partial(gs.analyze, **settings)
-        return run(context, files[0], (lambda y: _WithForecast(compute(y), horizon)) if horizon else compute)
-    if report or horizon:
-        option = "--report" if report else "--horizon"
+        return run(context, files[0], partial(_analysed, horizon=horizon, **settings))
+    if report or horizon or regressor:
+        option = "--report" if report else "--horizon" if horizon else "--regressor"
         raise InputError(f"{option} is for one series. For many, write their table with --output.")
     check_outputs(files, output)
     settings |= reading_options(context) | {"by": by, "all_columns": all_columns}

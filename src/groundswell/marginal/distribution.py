@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -24,13 +24,21 @@ _WITHIN_TAIL = (np.arange(2000) + 0.5) / 2000
 _VALUES_BEYOND = 2.0
 
 
+class Derived(Protocol):
+    """A law that is made from the noise's, as an `Offset` is."""
+
+    @property
+    def table(self) -> TabulatedLaw: ...
+
+    def errors(self, noise_errors: bands.ErrorsAt, at: Floats, cumulative: bool) -> Errors: ...
+
+
 @dataclass(frozen=True, eq=False)
 class EstimatedLaw:
     """The law of the noise, or with an `offset` that of their sum."""
 
     noise: DensityEstimate
-    offset: Any = None
-    """Has the sum's `table` and `errors`, as an `Offset` does."""
+    offset: Derived | None = None
     is_whole: bool = False
     """Whether the values are counts. The table then spreads each over the unit around it."""
 
@@ -44,7 +52,7 @@ class EstimatedLaw:
     def ppf(self, p: Floats) -> Floats:
         return self._rounded(np.where(p <= 0.5, self.table.ppf(p), -self.table.mirrored.ppf(1 - p)))
 
-    def _rounded(self, values: Any) -> Any:
+    def _rounded(self, values: Floats) -> Floats:
         return np.maximum(np.ceil(values - 0.5), 0.0) + 0.0 if self.is_whole else values
 
     def _edges(self, at: Floats) -> Floats:
@@ -93,10 +101,7 @@ class EstimatedLaw:
         low, high = interval_of(table, share, errors_at, level)
         if not self.supports(p):
             # The near end is no further out than that of the last level which the data reach.
-            if share < 0.5:
-                low, high = -math.inf, max(high, interval_of(table, self._thinnest_tail, errors_at, level)[1])
-            elif quantity == "value_at_risk":
-                high = math.inf
+            low, high = -math.inf, max(high, interval_of(table, self._thinnest_tail, errors_at, level)[1])
         if self.is_whole and quantity != "expected_shortfall":
             low, high = np.rint([low, high]).tolist()
         return (0.0 - high, 0.0 - low) if is_mirrored or quantity != "ppf" else (low + 0.0, high + 0.0)

@@ -60,11 +60,3 @@ def relative_error(fitted: FittedModel, p: float, sign: float, steps: int = 1) -
     tail = 1 / beyond if beyond > 10 else (1 + math.log(10 / beyond) ** 2) / 10
     # Parameters that the data do not identify have huge errors, which say nothing of the volatility.
     return math.sqrt(np.clip(apart @ fitted.covariance("robust") @ apart, 0, 1) + elasticity**2 * tail)
-
-
-def next_values(fitted: FittedModel) -> Floats:
-    return next_law(fitted).at((np.arange(2**14) + 0.5) / 2**14)
-
-
-def tail_risk(outcomes: Floats, p: float) -> tuple[float, float]:
-    return Quantiles.of_sample(outcomes).risk(p)

@@ -11,7 +11,6 @@ from groundswell.support.compiled import Floats
 from groundswell.support.text import number, percent, pvalue
 
 _CYCLES = {"day": "daily", "week": "weekly", "year": "yearly"}
-_DEFAULTS = {"timescale": None}
 _WALK_WORTH_SAYING = 0.25
 _OUTLIERS_SHOWN = 5
 
@@ -20,6 +19,8 @@ _OUTLIERS_SHOWN = 5
 class TrendFigures:
     """What is said of a trend. The numbers are on the scale on which it was fitted."""
 
+    name: str | None
+    """Of the transformed series."""
     is_logged: bool
     first: float
     last: float
@@ -38,8 +39,6 @@ class TrendFigures:
 class AnalysisFigures:
     """What is said of an analysis. `distribution` and `next_step` are as in the JSON."""
 
-    name: str | None
-    """Of the transformed series."""
     count: int
     transform: str
     transform_sentence: str
@@ -53,6 +52,8 @@ class AnalysisFigures:
     """What the distribution describes."""
     digits: int
     has_losses: bool
+    is_returns: bool
+    """Whether the model is of the values themselves, and not of what their trend leaves."""
     distribution: Mapping[str, Any]
     latest: Mapping[str, Any] | None
     """The distribution at `last_time`, where that differs from the whole record's."""
@@ -70,9 +71,9 @@ def summary(analysis: AnalysisFigures) -> Summary:
         f"{name} {number(value, 3)}" for name, value in analysis.params.items() if name != "mean"
     )
     facts = [
-        ("series", f"{analysis.name or 'unnamed'}, {analysis.count:,} values"),
+        ("series", f"{trend.name or 'unnamed'}, {analysis.count:,} values"),
         ("trend", trend_finding(trend, analysis.digits)),
-        *(fact for fact in trend.facts if fact[0] in ("method", "rising", "falling")),
+        *(fact for fact in trend.facts if fact[0] in ("method", "step", "regressor", "rising", "falling")),
         *([("cycles", cycle_finding(trend))] if trend.periods else []),
         *([("spread", spread_finding(analysis))] if analysis.spread or analysis.shaped else []),
         ("noise", f"{analysis.model}: {parameters}"),
@@ -109,23 +110,29 @@ def cycle_finding(trend: TrendFigures) -> str:
 def spread_finding(analysis: AnalysisFigures) -> str:
     factors = {name: number(factor, 3) for name, factor in analysis.spread.items()}
     drift = factors.pop("drift", None)
-    cycles = " and ".join(
-        f"{factor} over the {_CYCLES.get(name, name)} cycle" for name, factor in factors.items()
-    )
-    change = f"drifts, and ends at {drift} times its first size" if drift else "shows no lasting change"
-    return (
-        f"The noise's spread {change}."
-        + f" It varies by a factor of {cycles}." * bool(cycles)
-        + " Its shape follows the season." * analysis.shaped
-    )
+    sentences = []
+    if drift:
+        sentences.append(f"The noise's spread drifts, and ends at {drift} times its first size.")
+    elif not analysis.has_losses:
+        sentences.append("The noise's spread shows no lasting change.")
+    if factors:
+        cycles = (f"{factor} over the {_CYCLES.get(name, name)} cycle" for name, factor in factors.items())
+        sentences.append(
+            f"{'It' if sentences else 'The spread'} varies by a factor of {' and '.join(cycles)}."
+        )
+    if analysis.shaped:
+        sentences.append("The noise's shape follows the season.")
+    return " ".join(sentences)
 
 
 def noise_name(analysis: AnalysisFigures) -> str:
-    level = "mean" if analysis.trend.slope is None else "trend"
-    return (
-        f"{analysis.name or 'value'}, less its {level}{' and cycle' * bool(analysis.trend.periods)}"
-        + ", steadied" * bool(analysis.spread or analysis.shaped)
-    )
+    trend, parts = analysis.trend, [analysis.trend.name or "value"]
+    if not analysis.is_returns:
+        level = "mean" if trend.slope is None else "trend"
+        parts.append(f"less its {level} and cycle" if trend.periods else f"less its {level}")
+    if analysis.spread or analysis.shaped:
+        parts.append("steadied")
+    return ", ".join(parts)
 
 
 def noise_finding(model: str, mean: Floats, volatility: Floats) -> str:
@@ -175,6 +182,7 @@ def risk_table(analysis: AnalysisFigures) -> list[tuple[str, str, str]]:
             (f"{percent(row['p'])} quantile at {analysis.last_time}", row)
             for row in analysis.latest["quantiles"]
         ]
+        # The whole record keeps its median and its outer quantiles.
         labelled = now + labelled[::2]
     coming = {
         f"{percent(1 - step['p'])} quantile": "low",
@@ -216,9 +224,11 @@ def notes(analysis: AnalysisFigures) -> list[str]:
 
 
 def python_call(options: Mapping[str, Any]) -> str:
-    arguments = "".join(
-        f", {name}={value!r}" for name, value in options.items() if value != _DEFAULTS.get(name, "auto")
-    )
+    arguments = ""
+    for name, value in options.items():
+        is_default = value is None if name in ("timescale", "regressors") else str(value) == "auto"
+        if not is_default:
+            arguments += f", {name}={name if name == 'regressors' else repr(value)}"
     return f'import groundswell as gs\n\ngs.analyze(y{arguments}).report("report.html")'
 
 

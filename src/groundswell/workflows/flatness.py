@@ -1,13 +1,8 @@
 """When a trend counts for nothing."""
 
-import numpy as np
-
-from groundswell.support.compiled import Floats
+from groundswell.smoothing.curves import Curve, SplineCurve
 
 _TEST_LEVEL = 0.05
-# A trend this small beside the noise leaves zero as the line between gains and losses.
-_SLIGHT_SHARE = 0.3
-_LEAST_SIDE = 0.1
 
 
 def is_taken_as_flat(flat_pvalue: float) -> bool:
@@ -15,8 +10,7 @@ def is_taken_as_flat(flat_pvalue: float) -> bool:
     return flat_pvalue > _TEST_LEVEL
 
 
-def are_gains_and_losses(values: Floats, trend: Floats, residuals: Floats) -> bool:
-    """Whether the values lie on both sides of zero, about a trend that hardly moves."""
-    values = values[~np.isnan(values)]
-    is_mixed = np.mean(values > 0) > _LEAST_SIDE and np.mean(values < 0) > _LEAST_SIDE
-    return bool(is_mixed and np.std(trend) < _SLIGHT_SHARE * np.nanstd(residuals))
+def gives_way(curve: Curve) -> bool:
+    """Only the default trend is tested, and a constant would lose its steps."""
+    is_tested = isinstance(curve, SplineCurve) and not curve.breaks
+    return is_tested and is_taken_as_flat(curve.problem.claims.test_flat[1])

@@ -45,8 +45,11 @@ class Transform(NamedTuple):
         return f"Analysed {_SCALES[self.name]}, because {self.reason}."
 
 
-def choose_transform(series: Observations, period: Any) -> Transform:
-    """Changes are taken where the trend's own posterior finds a random walk likelier than not."""
+def choose_transform(series: Observations, period: Any, *, keeps_level: bool = False) -> Transform:
+    """Changes are taken where the trend's own posterior finds a random walk likelier than not.
+
+    A caller who `keeps_level` has ruled them out.
+    """
     values, timeline = without_missing(series.values), timeline_of(series)
     not_positive = int(np.count_nonzero(values <= 0))
     is_wide = not not_positive and series.high > _WIDE_RANGE * series.low
@@ -55,11 +58,13 @@ def choose_transform(series: Observations, period: Any) -> Transform:
     if is_wide or has_cycles:
         # The logarithms keep the range of the values, which says that these are positive.
         scales.append(pose(replace(series, values=np.log(series.values)), timeline, period))
-    if not any(map(_wanders, scales[: 1 + is_wide])):
+    if keeps_level or not any(map(_wanders, scales[: 2 if is_wide else 1])):
         if is_tamed_by_logs(values):
             return Transform("log", "the values are positive and strongly skewed, and return to a trend")
         if has_cycles and _cycles_are_a_factor(values, *(problem.y for problem in scales)):
             return Transform("log", "the cycles and the noise grow with the level, which returns to a trend")
+        if keeps_level:
+            return Transform("none", "regressors and steps act on the level")
         return Transform("none", "the values return to a trend rather than wander")
     if not_positive:
         some = "one value is" if not_positive == 1 else f"{not_positive:,} values are"

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from groundswell.data import markets
+from groundswell.data.future import until_last_value
 from groundswell.data.observations import Observations
 from groundswell.data.times import spoken_time
 from groundswell.support.errors import InputError, check_choice
@@ -17,11 +18,12 @@ _PREFIXES = {"diff": "change in", "log-returns": "log return of"}
 
 
 def transform_series(
-    series: Observations, transform: str, period: Any = "auto"
+    series: Observations, transform: str, period: Any = "auto", *, keeps_level: bool = False
 ) -> tuple[Observations, Transform]:
     """The transformed series, and the transform that the option asks for or that the data suggest."""
-    is_auto = check_choice("transform", transform, TRANSFORMS) == "auto"
-    chosen = choose_transform(series, period) if is_auto else Transform(transform, "that was asked for")
+    chosen = Transform(check_choice("transform", transform, TRANSFORMS), "that was asked for")
+    if transform == "auto":
+        chosen = choose_transform(until_last_value(series), period, keeps_level=keeps_level)
     if chosen.name == "none":
         return series, chosen
     if chosen.name != "diff" and series.low <= 0:
@@ -33,7 +35,7 @@ def transform_series(
         return series.with_values(np.log(series.values), f"log {series.name or 'value'}"), chosen
     changes = changes_of(series, chosen.name)
     reason = ". ".join(filter(None, (chosen.reason, stale_remark(changes).rstrip("."))))
-    return changes.where(~np.isnan(markets.blanked(changes).values)), chosen._replace(reason=reason)
+    return markets.blanked(changes.where(~markets.closed_rows(changes))), chosen._replace(reason=reason)
 
 
 def changes_of(series: Observations, transform: str) -> Observations:

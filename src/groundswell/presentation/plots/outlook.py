@@ -29,7 +29,7 @@ def draw_seasons(ax: Any, time: Any, values: Floats, quantiles: Floats, name: st
         ax.fill_between(time, *quantiles.T[[outer, -1 - outer]], color=INK, alpha=0.15, linewidth=0)
     ax.plot(
         time,
-        quantiles[:, 3],
+        quantiles[:, SEASON_LEVELS.index(0.5)],
         color=INK,
         linewidth=1.2,
         zorder=4,

@@ -61,7 +61,7 @@ def analysis_contents(
         analysis.transform_sentence,
         wording.trend_finding(analysis.trend, analysis.digits),
         *([wording.cycle_finding(analysis.trend)] if analysis.trend.periods else []),
-        *[wording.spread_finding(analysis)] * bool(analysis.spread or not analysis.has_losses),
+        wording.spread_finding(analysis),
         wording.noise_finding(model.name, model.mean, model.volatility),
         *wording.risk_findings(analysis),
     ]
@@ -75,7 +75,7 @@ def analysis_contents(
         _risk_section(analysis),
         _model_section(model),
     ]
-    return Contents(findings, sections)
+    return Contents([finding for finding in findings if finding], sections)
 
 
 def _analysed_trend_section(analysis: AnalysisFigures, trend: TrendParts, series: Drawing | None) -> Section:

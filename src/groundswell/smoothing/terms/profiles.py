@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from groundswell.data.cycles import Cycle, turns
@@ -25,8 +26,18 @@ _LEAST_EVIDENCE = 3.0
 # A residual counts for at most this many times the usual size, so that one wild value makes no season.
 _LARGEST_SIZE = 5.0
 # A day needs fine detail, such as the first minutes of trading. Other cycles have as much as their mean may.
-_DAILY_WAVES, _DRIFT_WAVES, _ROWS_PER_WAVE = 144, 8, 15
-_MOST_BINS, _DRIFT_BINS, _GROUPS, _MOST_SWEEPS, _SETTLED = 1440, 256, 32, 25, 0.01
+_DAILY_WAVES = 144
+# The drift is slow: four swings in the record at most, and fewer in a short one.
+_DRIFT_WAVES, _ROWS_PER_WAVE = 8, 15
+# A day has a bin for each minute.
+_MOST_BINS, _DRIFT_BINS = 1440, 256
+# The scatter is taken between so many stretches of the record.
+_GROUPS = 32
+_MOST_SWEEPS, _SETTLED, _TINY = 25, 0.01, 1e-9
+
+Flags = NDArray[np.bool_]
+Scores = Callable[[Floats], tuple[Floats, Floats]]
+"""From the figure on each row, the slope of that row's log likelihood and its expected curvature."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,100 +50,142 @@ class Dial:
     @cached_property
     def waves(self) -> Floats:
         """A row for each bin, and a column for each wave at the size of its prior."""
-        if not (cycle := self.cycle):
+        cycle = self.cycle
+        if cycle is None:
             orders = np.arange(1, 1 + min(self.timeline.length // _ROWS_PER_WAVE, _DRIFT_WAVES))
             return np.cos(np.outer(np.linspace(0, np.pi, _DRIFT_BINS), orders)) / orders**_DECAY
-        bins = min(round(cycle.length / (1 if cycle.counts_working_days else self.timeline.step)), _MOST_BINS)
-        orders = np.arange(1, 1 + min(bins // 2, _DAILY_WAVES if cycle.name == "day" else cycle.harmonics))
-        return (np.exp(2j * np.pi * np.outer(np.arange(bins) / bins, orders)) / orders**_DECAY).view(float)
+        steps = cycle.length if cycle.counts_working_days else cycle.length / self.timeline.step
+        bins, most = min(round(steps), _MOST_BINS), _DAILY_WAVES if cycle.name == "day" else cycle.harmonics
+        orders = np.arange(1, 1 + min(bins // 2, most))
+        angles = 2 * np.pi * np.outer(np.arange(bins) / bins, orders)
+        return np.hstack([np.cos(angles), np.sin(angles)]) / np.tile(orders, 2) ** _DECAY
 
-    def bins(self, times: Any, positions: Floats) -> Any:
+    def bins(self, times: Any, positions: Floats) -> NDArray[np.intp]:
         """At parsed times, or None for the series' own. Past the end, the drift stays where it was."""
         count = len(self.waves)
-        if not self.cycle:
+        if self.cycle is None:
             return np.rint(positions.clip(0, 1) * (count - 1)).astype(np.intp)
         return np.rint(turns(self.timeline, self.cycle, times) * count).astype(np.intp) % count
 
     @cached_property
-    def cells(self) -> Any:
+    def own_bins(self) -> NDArray[np.intp]:
+        return self.bins(None, self.timeline.positions)
+
+    @cached_property
+    def cells(self) -> NDArray[np.intp]:
         """Each row's bin within its group, which is some whole turns or a stretch of the record."""
         passed = turns(self.timeline, self.cycle) if self.cycle else self.timeline.positions * _GROUPS
         groups = np.minimum(passed / np.ceil(passed[-1] / _GROUPS), _GROUPS - 1).astype(np.intp)
-        return groups * len(self.waves) + self.bins(None, self.timeline.positions)
+        return groups * len(self.waves) + self.own_bins
+
+
+class Part(NamedTuple):
+    """What a dial adds in each of its bins."""
+
+    values: Floats
+    variances: Floats
 
 
 class Profile(NamedTuple):
-    constant: Floats
-    """Its value and its variance."""
-    parts: Mapping[Dial, Floats]
-    """For each dial that matters, what it adds to both in each bin."""
+    constant: float
+    constant_variance: float
+    parts: Mapping[Dial, Part]
+    """Of the dials that matter."""
 
     def at(self, times: Any, positions: Floats) -> Floats:
-        """Two rows: the figure and its variance."""
-        total = np.outer(self.constant, np.ones(len(positions)))
-        return sum((part[:, dial.bins(times, positions)] for dial, part in self.parts.items()), total)
+        """At parsed times, or None for the series' own, which lie at these positions in the record."""
+        total = np.full(len(positions), self.constant)
+        for dial, part in self.parts.items():
+            total += part.values[dial.own_bins if times is None else dial.bins(times, positions)]
+        return total
+
+    def error(self, times: Any, positions: Floats) -> Floats:
+        variances = (part.variances[dial.bins(times, positions)] for dial, part in self.parts.items())
+        return np.sqrt(sum(variances, np.full(len(positions), self.constant_variance)))
 
 
 def scale_profile(dials: Sequence[Dial], residuals: Floats) -> Profile:
     """The log of a factor that the residuals' size follows, whose mean square is 1. NaN is missing."""
-    sizes = np.abs(residuals[rows := ~np.isnan(residuals)])
+    if not dials:
+        return Profile(0.0, 0.0, {})
+    rows = ~np.isnan(residuals)
+    sizes = np.abs(residuals[rows])
 
     def scores(logs: Floats) -> tuple[Floats, Floats]:
         return np.minimum(sizes / np.exp(logs), _LARGEST_SIZE) - 1, np.ones(len(sizes))
 
-    usual = np.minimum(sizes, np.partition(sizes, -1 - len(sizes) // 100)[-1 - len(sizes) // 100] or np.inf)
-    constant, parts, logs = _fitted(dials, rows, scores, np.log(usual.mean()))
-    return Profile(np.array([-np.log(np.mean(np.exp(2 * (logs - constant)))) / 2 * bool(parts), 0.0]), parts)
+    usual = np.minimum(sizes, np.quantile(sizes, 0.99, method="lower")).mean() or sizes.mean()
+    fitted, logs = _fitted(dials, rows, scores, np.log(usual))
+    mean_square = np.mean(np.exp(2 * (logs - fitted.constant))) if fitted.parts else 1.0
+    return fitted._replace(constant=-np.log(mean_square) / 2)
 
 
-def chance_profile(dials: Sequence[Dial], rows: Any, happened: Any) -> Profile:
-    """The log odds of an event, on a mask of `rows` where it must both happen and fail to."""
+def chance_profile(dials: Sequence[Dial], rows: Flags, happened: Flags) -> Profile:
+    """The log odds of an event, on `rows` where it must both happen and fail to."""
+    outcomes = happened[rows]
 
     def scores(odds: Floats) -> tuple[Floats, Floats]:
         chances = expit(odds)
-        return happened[rows] - chances, chances * (1 - chances) + 1e-12
+        return outcomes - chances, chances * (1 - chances) + _TINY
 
-    constant, parts, odds = _fitted(dials, rows, scores, logit(happened[rows].mean()))
-    errors, weights = scores(odds)
-    scatter = np.square(np.bincount(np.flatnonzero(rows) * _GROUPS // len(rows), errors)).sum()
-    return Profile(np.array([constant, max(scatter, weights.sum()) / max(weights.sum(), 1) ** 2]), parts)
+    fitted, odds = _fitted(dials, rows, scores, logit(outcomes.mean()))
+    slopes, weights = scores(odds)
+    by_group, information = np.bincount(np.flatnonzero(rows) * _GROUPS // len(rows), slopes), weights.sum()
+    scatter = max(float(by_group @ by_group), information)
+    return fitted._replace(constant_variance=scatter / max(information, 1) ** 2)
 
 
-def _fitted(dials: Sequence[Dial], rows: Any, scores: Callable[..., Any], constant: float) -> tuple[Any, ...]:
-    """By penalised scoring, a dial at a time: the constant, the parts, and the figure on each of the rows."""
-    figures, parts = np.full(np.count_nonzero(rows), constant), dict[Dial, Floats]()
-    errors, weights = scores(figures)
-    least_noise = errors @ errors / weights.sum() + 1e-12
+def _fitted(dials: Sequence[Dial], rows: Flags, scores: Scores, constant: float) -> tuple[Profile, Floats]:
+    """By penalised scoring, a dial at a time. Also gives the figure on each of the rows."""
+    figures, parts = np.full(np.count_nonzero(rows), constant), dict[Dial, Part]()
+    slopes, weights = scores(figures)
+    # What independent values would give.
+    least_dispersion = slopes @ slopes / weights.sum() + _TINY
     for _ in range(_MOST_SWEEPS):
         before = figures
         for dial in dials:
             cells, bins = dial.cells[rows], len(dial.waves)
-            sums, totals = (
-                np.bincount(cells, one, _GROUPS * bins).reshape(-1, bins) for one in (errors, weights)
-            )
-            own = parts[dial][0] if dial in parts else np.zeros(bins)
-            shift, part, evidence = _step(dial, sums + totals * own, totals, least_noise)
-            if dial in parts or evidence > _LEAST_EVIDENCE:
-                constant, parts[dial] = constant + shift, part
-                errors, weights = scores(figures := figures + (shift + part[0] - own)[cells % bins])
+            sums, totals = _by_cell(cells, slopes, bins), _by_cell(cells, weights, bins)
+            so_far = parts[dial].values if dial in parts else np.zeros(bins)
+            step = _step(dial, sums + totals * so_far, totals, least_dispersion)
+            if step and (dial in parts or step.evidence > _LEAST_EVIDENCE):
+                constant, parts[dial] = constant + step.shift, step.part
+                figures = figures + (step.shift + step.part.values - so_far)[dial.own_bins[rows]]
+                slopes, weights = scores(figures)
         if np.abs(figures - before).max() < _SETTLED:
             break
-    return constant, parts, figures
+    return Profile(constant, 0.0, parts), figures
 
 
-def _step(dial: Dial, sums: Floats, totals: Floats, least_noise: float) -> tuple[float, Floats, float]:
-    """The change in the constant, the dial's part and its evidence, from weighted sums by group and bin."""
-    weights, groups = totals.sum(axis=0), np.count_nonzero(totals.any(axis=1))
+def _by_cell(cells: NDArray[np.intp], values: Floats, bins: int) -> Floats:
+    return np.asarray(np.bincount(cells, values, _GROUPS * bins), np.float64).reshape(_GROUPS, bins)
+
+
+class _Step(NamedTuple):
+    shift: float
+    """Of the constant."""
+    part: Part
+    evidence: float
+    """The log likelihood ratio of the likeliest size of waves against none."""
+
+
+def _step(dial: Dial, sums: Floats, totals: Floats, least_dispersion: float) -> _Step | None:
+    """Ridge regression on the waves, from weighted `sums` and their weights, by group and bin."""
+    weights = totals.sum(axis=0)
     waves, shift = dial.waves - weights @ dial.waves / weights.sum(), sums.sum() / weights.sum()
+    # Along these directions, both the data and the prior have independent coefficients.
     information, directions = np.linalg.eigh((waves.T * weights) @ waves)
-    waves, information = waves @ directions[:, information > 1e-9], information[information > 1e-9]
-    effects, freedom = sums.sum(axis=0) @ waves, groups - 1 - (0 if dial.cycle else len(information))
-    if freedom < 1 or not len(effects):
-        return 0.0, np.zeros((2, len(waves))), 0.0
-    scatter = np.square((sums - totals * (shift + waves @ (effects / information))) @ waves).sum()
-    # The last factor allows for the doubt in a scatter that few groups give.
-    noise = max(scatter / information.sum() * groups / freedom, least_noise) * (1 + 2 / freedom)
-    variances = 1 / (information / noise + 1 / _SIZES**2)
-    evidence = np.sum(variances * (effects / noise) ** 2 + np.log(variances / _SIZES**2), axis=1) / 2
+    waves, information = waves @ directions[:, information > _TINY], information[information > _TINY]
+    groups = np.count_nonzero(totals.any(axis=1))
+    # Every group sees the whole of a cycle, but the drift's waves are paid for by the groups.
+    freedom = groups - 1 - (0 if dial.cycle else len(information))
+    if freedom < 1 or not len(information):
+        return None
+    effects = sums.sum(axis=0) @ waves
+    left = sums - totals * (shift + waves @ (effects / information))
+    dispersion = max(np.square(left @ waves).sum() / information.sum() * groups / freedom, least_dispersion)
+    dispersion *= 1 + 2 / freedom  # For the doubt in a scatter that few groups give.
+    variances = 1 / (information / dispersion + 1 / _SIZES**2)
+    evidence = np.sum(variances * (effects / dispersion) ** 2 + np.log(variances / _SIZES**2), axis=1) / 2
     best = variances[evidence.argmax()]
-    return shift, np.array([waves @ (best * effects / noise), waves**2 @ best]), evidence.max()
+    return _Step(shift, Part(waves @ (best * effects / dispersion), waves**2 @ best), evidence.max())

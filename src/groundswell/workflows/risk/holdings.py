@@ -11,6 +11,8 @@ from groundswell.data.observations import Observations, observe
 from groundswell.data.times import spoken_time
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError, check_choice, suggestion
+from groundswell.support.lazy import cached_property
+from groundswell.workflows.returns import Rhythm
 from groundswell.workflows.transforms import changes_of
 from groundswell.workflows.wandering import is_level
 
@@ -45,6 +47,18 @@ class Holdings:
     @property
     def _unit(self) -> float:
         return 100.0 if self.kind == "percent" else 1.0
+
+    @cached_property
+    def rhythms(self) -> tuple[Rhythm, ...]:
+        return tuple(Rhythm.of(asset.time, markets.blanked(asset).values) for asset in self.changes)
+
+    def steadied(self) -> list[Observations]:
+        """What each asset's model is fitted to: its changes less any time of day, with stale ones missing."""
+        pairs = zip(self.rhythms, map(markets.blanked, self.changes), strict=True)
+        return [
+            asset.with_values(asset.values / rhythm.own) if rhythm.profile.parts else asset
+            for rhythm, asset in pairs
+        ]
 
     def while_moving(self) -> "Holdings":
         """Without the rows on which every price was stale."""

@@ -46,22 +46,32 @@ def outcomes_of(
 ) -> Outcomes:
     latest, longest = [at_last_value(fitted) for fitted in fits], max(horizons)
     if holdings.weights is None:
-        totals = future_paths(latest[0], longest, rng)[1].cumsum(axis=1) if longest > 1 else np.empty((0, 0))
-        laws = {h: next_law(latest[0]) if h == 1 else Quantiles.of_sample(totals[:, h - 1]) for h in horizons}
-        return Outcomes(laws)
+        return Outcomes(_laws_of_one(latest[0], holdings.rhythms[0].ahead(longest), horizons, rng))
     draws = rng.random((paths := path_count(longest), longest))
     # Evenly spread, the first step has next to no error of simulation.
     draws[:, 0] = (np.arange(paths) + 0.5) / paths
     whole, first = np.zeros((paths, len(horizons))), []
     shocks = joint_shocks(fits, joint_ranks(fits), draws)
-    for fitted, weight, own in zip(latest, holdings.weights, shocks, strict=True):
-        totals = fitted.simulate(own, onward=True).cumsum(axis=1)[:, np.subtract(horizons, 1)]
+    for fitted, rhythm, weight, own in zip(latest, holdings.rhythms, holdings.weights, shocks, strict=True):
+        changes = rhythm.ahead(longest) * fitted.simulate(own, onward=True)
+        totals = changes.cumsum(axis=1)[:, np.subtract(horizons, 1)]
         whole += (gains := weight * holdings.fraction(totals))
         first.append(gains[:, 0].copy())
     laws = {
         h: Quantiles.of_sample(holdings.change(gains)) for h, gains in zip(horizons, whole.T, strict=True)
     }
     return Outcomes(laws, np.array(first))
+
+
+def _laws_of_one(
+    fitted: FittedModel, factors: Floats, horizons: Sequence[int], rng: np.random.Generator
+) -> dict[int, Quantiles]:
+    """`factors` scale the coming steps. The first step needs no simulation."""
+    laws = {1: next_law(fitted).mapped(lambda change: factors[0] * change)} if 1 in horizons else {}
+    if len(factors) > 1:
+        totals = (factors * future_paths(fitted, len(factors), rng)[1]).cumsum(axis=1)
+        laws |= {steps: Quantiles.of_sample(totals[:, steps - 1]) for steps in horizons if steps > 1}
+    return laws
 
 
 def figures(

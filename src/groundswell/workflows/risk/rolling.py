@@ -1,7 +1,7 @@
 """One-step risk through a record, each figure from earlier values alone."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,11 +15,21 @@ from groundswell.models.search.estimation import fit_model
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 from groundswell.support.parallel import Progress
+from groundswell.workflows.returns import Rhythm
 from groundswell.workflows.risk.holdings import Holdings
 from groundswell.workflows.risk.levels import RISKS
 from groundswell.workflows.risk.outcomes import joint_ranks, joint_shocks
 
 _DRAWS_PER_DATE = 5
+
+
+class _Run(NamedTuple):
+    """A fit to one window, run on through the later rows."""
+
+    fitted: FittedModel
+    means: Floats
+    scales: Floats
+    """Both are of the later rows, with any time of day put back."""
 
 
 def rolling_risk(
@@ -39,8 +49,8 @@ def rolling_risk(
     blocks = [np.full((2, starts.start), np.nan)]
     for start in starts:
         rows = slice(start - window, start + starts.step)
-        fits = [_fit_and_run_on(asset.values, rows, window, estimate) for asset in holdings.changes]
-        blocks.append(_risk_after_sample(holdings, fits, p, sign))
+        runs = [_fit_and_run_on(asset, rows, window, estimate) for asset in holdings.changes]
+        blocks.append(_risk_after_sample(holdings, runs, p, sign))
         if on_progress:
             on_progress(len(blocks) - 1, len(starts))
     return np.concatenate(blocks, axis=1)
@@ -66,23 +76,26 @@ def given_risk(changes: Observations, forecasts: Any) -> Floats:
 
 
 def _fit_and_run_on(
-    values: Floats, rows: slice, window: int, estimate: Callable[[Floats], FittedModel]
-) -> FittedModel:
+    asset: Observations, rows: slice, window: int, estimate: Callable[[Floats], FittedModel]
+) -> _Run:
     """A window in which the price hardly moved reaches further back."""
-    first, start = rows.start, rows.start + window
+    values, first, start = asset.values, rows.start, rows.start + window
     while first and np.count_nonzero(values[first:start]) < window / 4:
         first = max(first - window, 0)
     x = values[first : rows.stop]
     x = np.where(markets.stale_rows(x, start - first), np.nan, x)
     if np.nanmin(x[: start - first]) == np.nanmax(x[: start - first]):
         raise InputError(f"Nothing moves in the first {start:,} rows: start later, or use a longer window.")
-    return estimate(x[: start - first]).extended(x[start - first :])
+    past, later = np.split(x, [start - first])
+    rhythm = Rhythm.of(None if asset.time is None else asset.time[first:start], past)
+    factors = rhythm.at(asset.time[start : rows.stop]) if rhythm.profile.parts else 1.0
+    fitted = estimate(past / rhythm.own).extended(later / factors)
+    return _Run(fitted, factors * fitted.mean[len(past) :], factors * fitted.scale[len(past) :])
 
 
-def _risk_after_sample(holdings: Holdings, fits: Sequence[FittedModel], p: float, sign: float) -> Floats:
-    means, scales = (
-        np.array([getattr(fitted, path)[fitted.sample :] for fitted in fits]) for path in ("mean", "scale")
-    )
+def _risk_after_sample(holdings: Holdings, runs: Sequence[_Run], p: float, sign: float) -> Floats:
+    fits = [run.fitted for run in runs]
+    means, scales = np.array([run.means for run in runs]), np.array([run.scales for run in runs])
     if holdings.weights is None:
         of_shocks = fits[0].shock_quantiles.mapped(lambda shocks: sign * shocks).risk(p)
         return sign * means + np.outer(of_shocks, scales[0])

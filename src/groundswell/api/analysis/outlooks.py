@@ -1,6 +1,5 @@
 """The results of `Analysis.forecast` and `Analysis.return_level`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -10,9 +9,9 @@ from groundswell.api.distributions import checked_levels
 from groundswell.api.results import Estimate, Result, Summary
 from groundswell.data.observations import Observations
 from groundswell.data.times import plain_time, spoken_time
-from groundswell.support.compiled import Floats
 from groundswell.support.text import digits_for, number, percent
-from groundswell.workflows.extremes import Extremes
+from groundswell.workflows.moving.extremes import Extremes
+from groundswell.workflows.moving.outlook import Outlook
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +25,7 @@ class SeriesForecast(Result):
     """The coming values of a series in its own units, with the errors of its trend, cycles and noise."""
 
     _series: Observations
-    _quantiles: Callable[[Floats], Floats]
+    _outlook: Outlook
     _times: Any
     level: float
 
@@ -36,7 +35,7 @@ class SeriesForecast(Result):
 
         levels, own, times = checked_levels(p), self._series.time, pd.Index(self._times)
         index = times.to_period(own.freq) if isinstance(own, pd.PeriodIndex) else times
-        return pd.DataFrame(self._quantiles(levels), index=index, columns=levels)
+        return pd.DataFrame(self._outlook.series_quantiles(self._series, levels), index=index, columns=levels)
 
     def to_frame(self) -> "pd.DataFrame":
         """The `median`, and the `low` and `high` between which a value falls with probability `level`."""

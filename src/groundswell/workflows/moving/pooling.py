@@ -7,27 +7,27 @@ from groundswell.marginal.estimates import DensityEstimate
 from groundswell.marginal.irregular import repeated_values
 from groundswell.marginal.offsets import Offset
 from groundswell.support.compiled import Floats
-from groundswell.workflows.moving_law import MovingLaw
+from groundswell.workflows.moving.law import MovingLaw
 
 _CHECKED = np.array([0.001, 0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99, 0.999])
+# How many binomial standard errors a share may miss by.
 _CHANCE_ERRORS = 3.0
 
 
 def pooled_law(law: MovingLaw, noise: DensityEstimate, values: Floats) -> EstimatedLaw | None:
     """None where that misfits the `values`, as a seasonal spread can, or would smear a point mass."""
-    rows, limits = ~np.isnan(values), law.limits
-    levels, ordered = law.states()[rows, 0], np.sort(values[rows])
+    rows, limits, course = ~np.isnan(values), law.limits, law.course
+    ordered = np.sort(values[rows])
     if law.chances or len(repeated_values(ordered)[0]):
         return None
+    levels = course.level(None, course.timeline.positions)[rows]
     # The density's own errors already hold that of a constant level.
-    error = np.sqrt(np.mean(law.course.error(np.linspace(0, 1, 65)) ** 2)) * (
-        law.course.curve.method != "constant"
-    )
+    error = 0.0 if course.curve.method == "constant" else course.typical_error
     offset = Offset(noise, levels, law.is_logged, error, -np.inf if law.is_logged else limits.floor)
     pooled = EstimatedLaw(noise, offset, limits.is_whole)
-    if np.ptp(levels) == 0 and not law.scale.parts and ordered[0] < 0 < ordered[-1]:
+    if not law.moves and ordered[0] < 0 < ordered[-1]:
         return pooled
-    points, count = offset.table.ppf(_CHECKED), len(ordered)
-    misses = np.abs(np.searchsorted(ordered, points, "right") / count - pooled.share("cdf", points))
+    quantiles, count = offset.table.ppf(_CHECKED), len(ordered)
+    misses = np.abs(np.searchsorted(ordered, quantiles, "right") / count - pooled.share("cdf", quantiles))
     fits = np.all(misses <= _CHANCE_ERRORS * np.sqrt(_CHECKED * (1 - _CHECKED) / count) + 1 / count)
-    return pooled if fits and limits.floor < points[0] and points[-1] < limits.ceiling else None
+    return pooled if fits and limits.floor < quantiles[0] and quantiles[-1] < limits.ceiling else None

@@ -1,0 +1,95 @@
+"""The mean of a series at any time: its trend, cycles and regressors' effects, carried on past the end."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr
+
+from groundswell.data.timeline import Timeline
+from groundswell.models.correlation import sample_autocorrelation
+from groundswell.smoothing.bands import season_reach
+from groundswell.smoothing.curves import Curve, FlatCurve
+from groundswell.support.compiled import Floats
+from groundswell.support.lazy import cached_property
+
+_RECORD = np.linspace(0, 1, 129)
+_ONE_ERROR = 2 * float(ndtr(1)) - 1
+
+
+class _Zero(FlatCurve):
+    def at(self, x: Floats, derivative: int = 0) -> Floats:
+        return np.zeros(len(x))
+
+    error = at
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """Past the end, the slope wanders as it did in the record, and forgets its last value over one window.
+
+    Its methods take positions `x`, which are 0 at the first time and 1 at the last.
+    """
+
+    curve: Curve
+    timeline: Timeline
+    residuals: Floats
+    effects: Floats | None
+    """Of any regressors, on each row. NaN where one is missing."""
+
+    def at_zero(self, values: Floats) -> "Course":
+        """For values whose mean is left to the model of their noise."""
+        return replace(self, curve=_Zero(self.curve.problem, self.curve.kernel), residuals=values)
+
+    def level(self, times: Any, x: Floats) -> Floats:
+        """The trend at `x`, plus the cycles and effects at parsed times, or None for the series' own."""
+        level = self.curve.at(np.minimum(x, 1))
+        if x.max() > 1:
+            level = level + self._rise(np.maximum(x - 1, 0))
+        for term in self.curve.terms:
+            level = level + term.combined(term.columns(times))
+        if self.effects is None:
+            return level
+        return level + (self.effects if times is None else self.expected_effects(x)[0])
+
+    def _rise(self, ahead: Floats) -> Floats:
+        slopes, memory = self.curve.at(_RECORD, 1), self.curve.bandwidth
+        return slopes.mean() * ahead - (slopes[-1] - slopes.mean()) * memory * np.expm1(-ahead / memory)
+
+    def error(self, x: Floats, known: Floats | float = 0.0) -> Floats:
+        """The trend's standard error, less the share of it that the latest values make `known`."""
+        present = self.curve.error(np.minimum(x, 1)) * (1 - known)
+        if x.max() <= 1:
+            return present
+        slopes, slope_errors = self.curve.at(_RECORD, 1), self.curve.error(_RECORD, 1)
+        memory = self.curve.bandwidth
+        windows = np.maximum(x - 1, 0) / memory
+        forgotten = -np.expm1(-windows)
+        carried = present + slope_errors[-1] * memory * forgotten
+        # The variance of an Ornstein-Uhlenbeck process's integral, given its start.
+        slope_variance = slopes.var() + np.mean(slope_errors**2)
+        wandering = slope_variance * memory**2 * np.abs(2 * (windows - forgotten) - forgotten**2)
+        return np.sqrt(carried**2 + wandering)
+
+    @property
+    def typical_error(self) -> float:
+        """Of the trend, over the record."""
+        return float(np.sqrt(np.mean(self.curve.error(_RECORD) ** 2)))
+
+    @cached_property
+    def season_error(self) -> float:
+        """The cycles' standard error, as a root mean square over the record."""
+        if not self.curve.terms:
+            return 0.0
+        return float(np.sqrt(np.mean(season_reach(self.curve, self.residuals, _ONE_ERROR) ** 2)))
+
+    def expected_effects(self, x: Floats) -> tuple[Floats, Floats]:
+        """Their mean and standard deviation. Where unknown, they fade from the last known as an AR(1)."""
+        if self.effects is None:
+            return np.zeros(len(x)), np.zeros(len(x))
+        rows, step = np.flatnonzero(~np.isnan(self.effects)), self.timeline.step / self.timeline.span
+        positions = self.timeline.positions[rows]
+        latest = np.maximum(np.searchsorted(positions, x + step / 2) - 1, 0)
+        memory = max(sample_autocorrelation(self.effects, 1)[1], 0.0)
+        kept = memory ** np.rint(np.abs(x - positions[latest]) / step)
+        return kept * self.effects[rows[latest]], np.std(self.effects[rows]) * np.sqrt(1 - kept**2)
