@@ -94,9 +94,9 @@ def analyze(
         _course(final),
         Options(chosen.name, transform == "auto", period, resolve_model(model), course_of),
     )
-    noise = Fit(whole.choice.best, whole.noise, whole.choice.ranking)
+    noise = Fit(whole.noise.fitted, whole.noise.series, whole.noise.ranking)
     density = densities.stationary_density(
-        whole.noise, noise, method=density_method, bandwidth=density_bandwidth
+        whole.noise.series, noise, method=density_method, bandwidth=density_bandwidth
     )
     return Analysis(observations, chosen, final, smooth, density, whole, options, _source_of(y))
 

@@ -18,6 +18,8 @@ _ONE_ERROR = 2 * float(ndtr(1)) - 1
 
 
 class _Zero(FlatCurve):
+    terms = ()
+
     def at(self, x: Floats, derivative: int = 0) -> Floats:
         return np.zeros(len(x))
 

@@ -14,9 +14,11 @@ from groundswell.data.residuals import residual_series
 from groundswell.data.slots import is_working_week
 from groundswell.data.timeline import Timeline
 from groundswell.data.times import spoken_time
+from groundswell.models.fitted import FittedModel
 from groundswell.models.parameters import Specification
-from groundswell.models.search.choice import Choice, choose_model
+from groundswell.models.search.choice import RankedModel, choose_model
 from groundswell.models.search.estimation import fit_model
+from groundswell.smoothing.curves import Curve
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 from groundswell.workflows.moving.course import Course
@@ -39,16 +41,22 @@ class Options(NamedTuple):
     """Fits the mean of other values on the same rows."""
 
 
+class Noise(NamedTuple):
+    """The steady noise and its model."""
+
+    series: Observations
+    """It may have further rows, in the place of gaps."""
+    fitted: FittedModel
+    ranking: tuple[RankedModel, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class SeriesModel:
     series: Observations
     """What the law describes: the series in its own units, or its changes, up to the last value."""
     transform: str
     law: MovingLaw
-    noise: Observations
-    """Steadied. It may have further rows, in the place of gaps."""
-    choice: Choice
-    """The model of that noise."""
+    noise: Noise
     has_losses: bool
     """Whether the values are gains and losses, for which value at risk is the natural figure."""
     is_returns: bool
@@ -104,26 +112,22 @@ def fit_series(given: Observations, course: Course, options: Options) -> SeriesM
         course = options.course_of(_on_scale(series, is_logged))
     trend = course.curve.at(course.timeline.positions)
     is_mixed = not is_logged and are_gains_and_losses(series.values, trend, course.residuals)
-    may_be_returns = (
-        is_mixed and _has_bare_mean(series, course) and (are_changes or turn_like_returns(series.values))
-    )
+    may_be_returns = is_mixed and _may_be_returns(series, course, are_changes)
     if may_be_returns and (are_changes or is_working_week(course.timeline)):
         return _as_returns(given, series, course, options)
     law, steady = _moving_law(series, course, options)
-    may_be_returns = may_be_returns and not law.chances
+    # Weather has seasons and floors, which a market that never closes has not.
+    may_be_returns = may_be_returns and not law.chances and "year" not in law.spread()
     if may_be_returns and not law.moves:
         return _as_returns(given, series, course, options)
     rows = _on_scale(given, is_logged).with_values(_padded(steady, given))
-    noise = residual_series(rows, timeline, rows.values)
     # The trend's own choice of a model holds if its residuals were left as they were.
-    is_unchanged = options.model is None and steady is law.course.residuals
-    choice = (is_unchanged and law.course.curve.noise_of(noise.values)) or _choice(noise, options.model)
-    # Values about zero are returns if their volatility clusters even after any season and drift.
-    if may_be_returns and choice.best.has_moving_volatility:
+    curve = law.course.curve if steady is law.course.residuals else None
+    noise = _modelled(residual_series(rows, timeline, rows.values), options.model, curve)
+    # Other values about zero are returns if their volatility clusters even after any drift.
+    if may_be_returns and noise.fitted.has_moving_volatility:
         return _as_returns(given, series, course, options)
-    return SeriesModel(
-        series, options.transform, law, noise, choice, are_changes or is_mixed, is_returns=False
-    )
+    return SeriesModel(series, options.transform, law, noise, are_changes or is_mixed, is_returns=False)
 
 
 def _on_scale(series: Observations, is_logged: bool) -> Observations:
@@ -135,21 +139,28 @@ def _padded(values: Floats, given: Observations) -> Floats:
     return np.append(values, np.full(len(given.values) - len(values), np.nan))
 
 
-def _has_bare_mean(series: Observations, course: Course) -> bool:
-    """Flat; or on a market's dates the default trend, since a past drift is not tomorrow's mean."""
+def _may_be_returns(series: Observations, course: Course, are_changes: bool) -> bool:
+    """Their mean is flat, or else slight at a market's pace, where a past drift is not tomorrow's mean."""
     curve = course.curve
-    if curve.terms or curve.breaks or course.effects is not None:
+    is_asked_for = course.effects is not None or any(term.cycle.is_required for term in curve.terms)
+    if is_asked_for or curve.breaks or curve.method not in ("auto", "constant"):
         return False
-    return curve.method == "constant" or (curve.method == "auto" and markets.may_be_returns(series))
+    if not (are_changes or turn_like_returns(series.values)):
+        return False
+    if curve.method == "constant" and not curve.terms:
+        return True
+    mean = course.level(None, course.timeline.positions)
+    has_pace = series.time is None or markets.may_be_returns(series)
+    return has_pace and are_gains_and_losses(series.values, mean, course.residuals)
 
 
 def _as_returns(given: Observations, series: Observations, course: Course, options: Options) -> SeriesModel:
     """The model that `risk` takes."""
     rhythm = Rhythm.of(series.time, series.values, options.period)
     law = MovingLaw(course.at_zero(series.values), rhythm.profile, Limits(), Shape())
-    noise = given.with_values(_padded(series.values / rhythm.own, given)) if rhythm.profile.parts else given
-    choice = _choice(noise, options.model)
-    return SeriesModel(series, options.transform, law, noise, choice, has_losses=True, is_returns=True)
+    steady = given.with_values(_padded(series.values / rhythm.own, given)) if rhythm.profile.parts else given
+    noise = _modelled(steady, options.model)
+    return SeriesModel(series, options.transform, law, noise, has_losses=True, is_returns=True)
 
 
 def _moving_law(series: Observations, course: Course, options: Options) -> tuple[MovingLaw, Floats]:
@@ -168,8 +179,9 @@ def _moving_law(series: Observations, course: Course, options: Options) -> tuple
     return fit_law(series.values, course, limits, cycles, is_logged=is_logged, drifts=not are_changes)
 
 
-def _choice(noise: Observations, model: Specification | None) -> Choice:
+def _modelled(noise: Observations, model: Specification | None, curve: Curve | None = None) -> Noise:
     noise.require_variation("a model")
-    if model is None:
-        return choose_model(noise.values, like_returns=markets.may_be_returns(noise))
-    return Choice(fit_model(noise.values, model), ())
+    if model is not None:
+        return Noise(noise, fit_model(noise.values, model))
+    choice = curve.noise_of(noise.values) if curve else None
+    return Noise(noise, *(choice or choose_model(noise.values, like_returns=markets.may_be_returns(noise))))

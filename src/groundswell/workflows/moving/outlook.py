@@ -86,7 +86,7 @@ class Outlook:
     @cached_property
     def _noise(self) -> FittedModel:
         """Up to the last observed value, which is a gap in the noise if it lies on a point mass."""
-        model, noise = self.model, self.model.choice.best
+        model, noise = self.model, self.model.noise.fitted
         gaps = observed_length(model.series.values) - observed_length(model.law.course.residuals)
         return noise.until(observed_length(noise.data) + gaps)
 
