@@ -27,6 +27,10 @@ _LEAST_EVIDENCE = 3.0
 _LARGEST_SIZE = 5.0
 # A day needs fine detail, such as the first minutes of trading. Other cycles have as much as their mean may.
 _DAILY_WAVES = 144
+# The night's news lands on the first step of a market's day, which is often several times the next.
+_OPENING_SIZE = 3.0
+# It is then digested, and this share is left after each step.
+_OPENING_KEPT = 0.8
 # The drift is slow: four swings in the record at most, and fewer in a short one.
 _DRIFT_WAVES, _ROWS_PER_WAVE = 8, 15
 # A day has a bin for each minute.
@@ -58,14 +62,20 @@ class Dial:
         bins, most = min(round(steps), _MOST_BINS), _DAILY_WAVES if cycle.name == "day" else cycle.harmonics
         orders = np.arange(1, 1 + min(bins // 2, most))
         angles = 2 * np.pi * np.outer(np.arange(bins) / bins, orders)
-        return np.hstack([np.cos(angles), np.sin(angles)]) / np.tile(orders, 2) ** _DECAY
+        waves = np.hstack([np.cos(angles), np.sin(angles)]) / np.tile(orders, 2) ** _DECAY
+        if cycle.name != "day":
+            return waves
+        return np.hstack([waves, _openings(self._phases(cycle, None, bins), bins)])
+
+    def _phases(self, cycle: Cycle, times: Any, count: int) -> NDArray[np.intp]:
+        return np.rint(turns(self.timeline, cycle, times) * count).astype(np.intp) % count
 
     def bins(self, times: Any, positions: Floats) -> NDArray[np.intp]:
         """At parsed times, or None for the series' own. Past the end, the drift stays where it was."""
         count = len(self.waves)
         if self.cycle is None:
             return np.rint(positions.clip(0, 1) * (count - 1)).astype(np.intp)
-        return np.rint(turns(self.timeline, self.cycle, times) * count).astype(np.intp) % count
+        return self._phases(self.cycle, times, count)
 
     @cached_property
     def own_bins(self) -> NDArray[np.intp]:
@@ -77,6 +87,16 @@ class Dial:
         passed = turns(self.timeline, self.cycle) if self.cycle else self.timeline.positions * _GROUPS
         groups = np.minimum(passed / np.ceil(passed[-1] / _GROUPS), _GROUPS - 1).astype(np.intp)
         return groups * len(self.waves) + self.own_bins
+
+
+def _openings(used: NDArray[np.intp], bins: int) -> Floats:
+    """Where a day has closed hours, a column for the first step after them, and one that fades from it."""
+    is_open = np.bincount(used, minlength=bins) > 0
+    openings = np.flatnonzero(is_open & ~np.roll(is_open, 1))
+    if not len(openings):
+        return np.empty((bins, 0))
+    since = np.min((np.arange(bins)[:, None] - openings) % bins, axis=1)
+    return np.column_stack([_OPENING_SIZE * (since == 0), _OPENING_KEPT**since])
 
 
 class Part(NamedTuple):
