@@ -22,7 +22,7 @@ _MOST_FOR_SKEW = 50_000
 # Within a narrower range of levels, changes and log returns say the same, and returns are the custom.
 _WIDE_RANGE = 3.0
 _STRETCHES = 24
-# Box and Cox's criterion: cycles are a factor where logs leave steps this much smaller, in like units.
+# Logs must leave the noise this much smaller, in like units.
 _LOG_GAIN = 1.05
 # A walk's is about 6. Far above it the noise hides any walk, and changes would only double that noise.
 _MOST_TURNOVER = 200
@@ -58,11 +58,13 @@ def choose_transform(series: Observations, period: Any, *, keeps_level: bool = F
     if is_wide or has_cycles:
         # The logarithms keep the range of the values, which says that these are positive.
         scales.append(pose(replace(series, values=np.log(series.values)), timeline, period))
-    if keeps_level or not any(map(_wanders, scales[: 2 if is_wide else 1])):
+    if keeps_level or not any(map(_wanders, scales[: 2 if is_wide else 1])) or _only_steps(series, period):
         if is_tamed_by_logs(values):
             return Transform("log", "the values are positive and strongly skewed, and return to a trend")
         if has_cycles and _cycles_are_a_factor(values, *(problem.y for problem in scales)):
             return Transform("log", "the cycles and the noise grow with the level, which returns to a trend")
+        if is_wide and _is_slow(values) and _is_calmer_in_logs(values, values, np.log(values)):
+            return Transform("log", "the noise grows with the level, which returns to a trend")
         if keeps_level:
             return Transform("none", "regressors and steps act on the level")
         return Transform("none", "the values return to a trend rather than wander")
@@ -77,15 +79,34 @@ def choose_transform(series: Observations, period: Any, *, keeps_level: bool = F
 
 
 def _wanders(problem: TrendProblem) -> bool:
-    is_slow = turnover(problem.y) < min(_MOST_TURNOVER, 1.5 * len(problem.y))
-    return is_slow and Claims(problem.fitted(pilot_only=True), problem.walk_odds).wanders
+    """A level that moves more with its cycles than apart from them comes back with each turn."""
+    if np.var(problem.total(*(term for term in problem.terms if not term.is_doubtful))) > np.var(problem.y):
+        return False
+    return _is_slow(problem.y) and Claims(problem.fitted(pilot_only=True), problem.walk_odds).wanders
+
+
+def _is_slow(values: Floats) -> bool:
+    return turnover(values) < min(_MOST_TURNOVER, 1.5 * len(values))
+
+
+def _only_steps(series: Observations, period: Any) -> bool:
+    """Whether the level stays put apart from the steps that the trend finds. Markets' jumps are no steps."""
+    timeline = timeline_of(series)
+    if is_working_week(timeline):
+        return False
+    problem = pose(series, timeline, period, breaks=None)
+    return bool(problem.breaks) and not Claims(problem.first, problem.walk_odds).wanders
+
+
+def _is_calmer_in_logs(values: Floats, plain: Floats, logged: Floats) -> bool:
+    """Box and Cox's criterion, on second differences, which leave out the trend."""
+    bends, log_bends = (np.abs(np.diff(own, 2)).mean() for own in (plain, logged))
+    return bool(bends > _LOG_GAIN * log_bends * np.exp(np.log(values).mean()))
 
 
 def _cycles_are_a_factor(values: Floats, plain: Floats, logged: Floats) -> bool:
     """Given the values and their logs, each less its cycles. A trough plus a low value must stay positive."""
-    steps, log_steps = (np.abs(np.diff(own)).mean() for own in (plain, logged))
-    is_calmer = steps > _LOG_GAIN * log_steps * np.exp(np.log(values).mean())
-    return bool(is_calmer or (values - plain).min() + np.quantile(plain, 0.01) < 0)
+    return _is_calmer_in_logs(values, plain, logged) or (values - plain).min() + np.quantile(plain, 0.01) < 0
 
 
 def _is_quoted_like_a_rate(values: Floats) -> bool:

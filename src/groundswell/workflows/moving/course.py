@@ -1,7 +1,7 @@
 """The mean of a series at any time: its trend, cycles and regressors' effects, carried on past the end."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -26,9 +26,20 @@ class _Zero(FlatCurve):
     error = at
 
 
+class _Slope(NamedTuple):
+    """The trend's slope as an Ornstein-Uhlenbeck process, learnt from the record."""
+
+    last: float
+    last_error: float
+    mean: float
+    variance: float
+    memory: float
+    """The time in which it changes by its own standard deviation."""
+
+
 @dataclass(frozen=True, eq=False)
 class Course:
-    """Past the end, the slope wanders as it did in the record, and forgets its last value over one window.
+    """Past the end, the slope wanders as it did in the record, and so forgets its last value.
 
     Its methods take positions `x`, which are 0 at the first time and 1 at the last.
     """
@@ -54,23 +65,32 @@ class Course:
             return level
         return level + (self.effects if times is None else self.expected_effects(x)[0])
 
+    @cached_property
+    def _slope(self) -> _Slope:
+        x = self.curve.grid()
+        slopes, errors = self.curve.at(x, 1), self.curve.error(x, 1)
+        unseen = float(np.mean(errors**2))
+        variance = slopes.var() + unseen
+        # What the curve misses of the slope changes within a window.
+        bending = np.mean(np.gradient(slopes, x) ** 2) + unseen / self.curve.bandwidth**2
+        memory = np.sqrt(variance / bending) if variance and bending else 1.0
+        return _Slope(slopes[-1], errors[-1], slopes.mean(), variance, memory)
+
     def _rise(self, ahead: Floats) -> Floats:
-        slopes, memory = self.curve.at(_RECORD, 1), self.curve.bandwidth
-        return slopes.mean() * ahead - (slopes[-1] - slopes.mean()) * memory * np.expm1(-ahead / memory)
+        slope = self._slope
+        return slope.mean * ahead - (slope.last - slope.mean) * slope.memory * np.expm1(-ahead / slope.memory)
 
     def error(self, x: Floats, known: Floats | float = 0.0) -> Floats:
         """The trend's standard error, less the share of it that the latest values make `known`."""
         present = self.curve.error(np.minimum(x, 1)) * (1 - known)
         if x.max() <= 1:
             return present
-        slopes, slope_errors = self.curve.at(_RECORD, 1), self.curve.error(_RECORD, 1)
-        memory = self.curve.bandwidth
-        windows = np.maximum(x - 1, 0) / memory
-        forgotten = -np.expm1(-windows)
-        carried = present + slope_errors[-1] * memory * forgotten
+        slope = self._slope
+        elapsed = np.maximum(x - 1, 0) / slope.memory
+        forgotten = -np.expm1(-elapsed)
+        carried = present + slope.last_error * slope.memory * forgotten
         # The variance of an Ornstein-Uhlenbeck process's integral, given its start.
-        slope_variance = slopes.var() + np.mean(slope_errors**2)
-        wandering = slope_variance * memory**2 * np.abs(2 * (windows - forgotten) - forgotten**2)
+        wandering = slope.variance * slope.memory**2 * np.abs(2 * (elapsed - forgotten) - forgotten**2)
         return np.sqrt(carried**2 + wandering)
 
     @property
