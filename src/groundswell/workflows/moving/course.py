@@ -99,11 +99,16 @@ class Course:
         return float(np.sqrt(np.mean(self.curve.error(_RECORD) ** 2)))
 
     @cached_property
-    def season_error(self) -> float:
-        """The cycles' standard error, as a root mean square over the record."""
+    def _season_errors(self) -> Floats:
+        return season_reach(self.curve, self.residuals, _ONE_ERROR)
+
+    def season_error(self, x: float) -> float:
+        """The cycles' standard error, as a root mean square over the longest turn about the position `x`."""
         if not self.curve.terms:
             return 0.0
-        return float(np.sqrt(np.mean(season_reach(self.curve, self.residuals, _ONE_ERROR) ** 2)))
+        turn = 1 / min(term.turns()[-1] for term in self.curve.terms)
+        distances = np.abs(self.timeline.positions - min(x, 1.0))
+        return float(np.sqrt(np.mean(self._season_errors[distances <= distances.min() + turn] ** 2)))
 
     def expected_effects(self, x: Floats) -> tuple[Floats, Floats]:
         """Their mean and standard deviation. Where unknown, they fade from the last known as an AR(1)."""

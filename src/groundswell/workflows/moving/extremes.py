@@ -1,8 +1,9 @@
-"""Return levels: the law of a year's extreme.
+"""Return levels: the law of a year's extreme, from two models that are taken as equally likely.
 
-A level's *score* is minus the log of how many of a year's values should pass it. Were the values independent
-and their law right, the score of a year's extreme would be standard Gumbel. It is taken to be GEV instead,
-learnt from the observed extremes: the location takes up clustering, and the scale and shape a misfit tail.
+The first leans on the series' law. A level's *score* is minus the log of how many of a year's values should
+pass it. Were the values independent and their law right, the score of a year's extreme would be standard
+Gumbel. It is taken to be GEV: the location takes up clustering, and the scale and shape a slightly wrong
+tail. The second is for a tail that is more wrong than that, and takes the extremes themselves to be GEV.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from groundswell.data.future import MOST_STEPS, following
 from groundswell.data.timeline import YEAR
@@ -18,20 +19,21 @@ from groundswell.marginal.tables import TabulatedLaw
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 from groundswell.support.lazy import cached_property
+from groundswell.workflows.moving import gev
 from groundswell.workflows.moving.law import MovingLaw, States
 
 MOST_YEARS = 10_000
-# The log scale and the shape have Student priors about Gumbel's. The shape keeps the variance finite.
-_SCALE_SPREAD, _SHAPE_SPREAD, _PRIOR_FREEDOM, _MOST_SHAPE = 0.2, 0.1, 4, 0.5
-# The location's prior is flat over this range about the median score, which holds all of its likelihood.
-_LOCATIONS = (-3, 2)
-_PRIOR_DRAWS, _DRAWS = 20_000, 500
+_OF_SCORES, _OF_EXTREMES = gev.Prior(shape=0.05, log_scale=0.1), gev.Prior(shape=0.2)
+# Fewer years than this cannot fix three parameters without the law.
+_LEAST_YEARS = 10
+# No smooth law fits extremes of which more than this share are alike.
+_MOST_TIED = 0.25
 # The record is taken as so many climates, and a year as at most so many of its times.
 _CLIMATES, _MOST_TIMES = 12, 400
 # Scores are tabulated where the noise leaves these shares beyond it.
 _TAIL_SHARES = expit(np.linspace(7, -23, 61))
 _MOST_SCORE = 40.0
-# A year is drawn if it has this share of the usual count of values.
+# A year counts as complete if it has this share of the usual count of values.
 _NEARLY_COMPLETE = 0.75
 
 
@@ -47,26 +49,6 @@ class _Years(NamedTuple):
     scores: Floats
     """Each among its own year's observed values."""
     counts: NDArray[np.intp]
-
-
-class _Gev(NamedTuple):
-    """Each member has a row for each draw."""
-
-    location: Floats
-    scale: Floats
-    shape: Floats
-
-    def reduced(self, scores: Floats) -> Floats:
-        """The standard Gumbel values that these amount to."""
-        logs = np.log(np.maximum(1 + self.shape * (scores - self.location) / self.scale, 1e-300))
-        return np.clip(logs / self.shape, -_MOST_SCORE, _MOST_SCORE)
-
-    def sf(self, scores: Floats) -> Floats:
-        return -np.expm1(-np.exp(-self.reduced(scores)))
-
-    def log_density(self, scores: Floats) -> Floats:
-        gumbel = self.reduced(scores)
-        return -(1 + self.shape) * gumbel - np.exp(-gumbel) - np.log(self.scale)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,13 +80,29 @@ class Extremes:
 
     def levels(self, years: Floats, level: float) -> Floats:
         """Three rows: the estimates for these return periods, and the ends of their intervals."""
-        law, scores, rng = self.law, self._scores, np.random.default_rng(0)
-        chances = self._posterior(rng).sf(scores.by_climate[:, None]).mean(axis=0)
-        draws = np.array([np.interp(np.log(years), -np.log(row), scores.levels) for row in chances])
+        law, rng = self.law, np.random.default_rng(0)
+        draws = np.concatenate([self._from_scores(years, rng), self._from_extremes(years, rng)])
         if self.climate is not None:
-            shifts = law.course.error(np.array([self.climate])) * rng.standard_normal((_DRAWS, 1))
+            shifts = law.course.error(np.array([self.climate])) * rng.standard_normal((len(draws), 1))
             draws = draws * np.exp(shifts) if law.is_logged else draws + shifts
         return law.limits.hold(np.quantile(draws, [0.5, (1 - level) / 2, (1 + level) / 2], axis=0))
+
+    def _from_scores(self, years: Floats, rng: np.random.Generator) -> Floats:
+        """A row for each draw from the posterior, and a column for each return period."""
+        seen, table = self._years, self._scores
+        # An extreme that lies on a point mass, as a dry day does, tells nothing of the tail.
+        scores = seen.scores[(seen.scores < _MOST_SCORE) & ~np.isin(seen.extremes, self.law.limits.points)]
+        laws = gev.posterior(scores if len(scores) else np.zeros(1), _OF_SCORES, rng)
+        chances = laws.sf(table.by_climate[:, None]).mean(axis=0)
+        return np.array([np.interp(np.log(years), -np.log(row), table.levels) for row in chances])
+
+    def _from_extremes(self, years: Floats, rng: np.random.Generator) -> Floats:
+        """The same, with no rows where the extremes are too few, or too often tied for a smooth law."""
+        maxima = self.side * self.observed()
+        repeats = np.unique(maxima, return_counts=True)[1]
+        if len(maxima) < _LEAST_YEARS or repeats.max() > _MOST_TIED * len(maxima):
+            return np.empty((0, len(years)))
+        return self.side * gev.posterior(maxima, _OF_EXTREMES, rng).isf(1 / years)
 
     def observed(self) -> Floats:
         """The extremes of the nearly complete years, moved to any `climate`, with the most extreme first."""
@@ -146,19 +144,6 @@ class Extremes:
         extremes = self.side * np.maximum.reduceat(self.side * self.values[rows], starts)
         rates = self._rates(extremes[owners, None], self.law.states()[rows])[:, 0]
         return _Years(extremes, _score(np.add.reduceat(rates, starts)), counts)
-
-    def _posterior(self, rng: np.random.Generator) -> _Gev:
-        """Equally likely draws, resampled from the prior's by their likelihood."""
-        years, size = self._years, (_PRIOR_DRAWS, 1)
-        # An extreme that lies on a point mass, as a dry day does, tells nothing of the tail.
-        scores = years.scores[(years.scores < _MOST_SCORE) & ~np.isin(years.extremes, self.law.limits.points)]
-        prior = _Gev(
-            rng.uniform(*_LOCATIONS, size) + (np.median(scores) if len(scores) else 0.0),
-            np.exp(_SCALE_SPREAD * rng.standard_t(_PRIOR_FREEDOM, size)),
-            np.clip(_SHAPE_SPREAD * rng.standard_t(_PRIOR_FREEDOM, size), -_MOST_SHAPE, _MOST_SHAPE),
-        )
-        kept = rng.choice(_PRIOR_DRAWS, _DRAWS, p=softmax(prior.log_density(scores).sum(axis=1)))
-        return _Gev(*(member[kept] for member in prior))
 
 
 def _score(rates: Floats) -> Floats:

@@ -41,7 +41,7 @@ class Moment:
         """For each figure of the state, the law with it one standard error lower, and higher."""
         course, state = self.law.course, self.state
         x = place(course.timeline, self.time)
-        of_level = np.hypot(course.error(x), course.season_error)
+        of_level = np.hypot(course.error(x), course.season_error(x[0]))
         errors = np.concatenate([of_level, *(profile.error(self.time, x) for profile in self.law.profiles)])
 
         def moved(step: Floats) -> TabulatedLaw:

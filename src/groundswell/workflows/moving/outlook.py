@@ -135,19 +135,23 @@ class Outlook:
             moves = self._bounded(moves)
         # Where the trend is too low the latest residuals are too high, and the model makes up for a share.
         unit = float(np.mean(noise.scale))
-        known = (replace(noise, data=noise.data + unit).simulate(calm, onward=True) - centres) / unit
+        raised = replace(noise, data=noise.data + unit).simulate(calm, onward=True)
+        known = np.clip((raised - centres)[0] / unit, 0, 1)
         x = place(course.timeline, self.times[:steps])
-        errors = np.hypot(course.error(x, known[0].clip(0, 1)), course.expected_effects(x)[1])
+        of_cycles = course.season_error(x[0]) * (1 - known)
+        errors = np.linalg.norm([course.error(x, known), of_cycles, course.expected_effects(x)[1]], axis=0)
         # These normal values are evenly spread in any stretch of the rows.
         normal = ndtri(np.arange(1, count + 1) * _GOLDEN % 1)
         return centres + self._inflation * moves + np.outer(normal, errors / self._states.scale[:steps, 0])
 
     @property
     def _inflation(self) -> float:
-        """Akaike's final prediction error, for the freedom of the model, the other terms and the trend."""
+        """Akaike's final prediction error, for the freedom of the model, the trend and the other terms."""
         curve = self.model.law.course.curve
-        terms = filter(None, (*curve.terms, curve.problem.regressors))
-        spent = len(self._noise.params) + sum(len(term.coefficients) for term in terms) + 1 / curve.bandwidth
+        spent = len(self._noise.params) + 1 / curve.bandwidth
+        spent += len(curve.problem.regressors.coefficients) if curve.problem.regressors else 0
+        # The cycles' own error is added apart, which leaves only the half that shrank the residuals.
+        spent += sum(len(term.coefficients) for term in curve.terms) / 2
         return float(np.sqrt(1 + 2 * spent / len(self._noise.shocks)))
 
     def _bounded(self, moves: Floats) -> Floats:
