@@ -109,7 +109,7 @@ def cycles(records, replicates=6):
             fit = gs.trend(size * TRENDS["warming"](x) + truth + rng.choice(windows), period=period)
             band, error = fit.seasonal_band(), np.std(fit.seasonal - truth)
             covers = np.mean((band.low <= truth) & (truth <= band.high))
-            rows.append((kind, hasattr(fit._terms[0], "still"), covers, error))
+            rows.append((kind, bool(fit.drifting), covers, error))
     table = pd.DataFrame(rows, columns=["cycle", "drift found", "band covers", "error"])
     show("cycle", table.groupby("cycle", sort=False).mean(), 3)
 

@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.signal import lfilter
 
 import groundswell as gs
-from groundswell.smoothing.significance import StudentMixture
+from groundswell.smoothing.mixtures import StudentMixture
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.blocks import POWERS, Blocks
 from groundswell.smoothing.spline.gaussians import Gaussians

@@ -10,8 +10,9 @@ import numpy as np
 from groundswell.api.results import Band, Seed
 from groundswell.data.adapters import shaped_like
 from groundswell.data.observations import Observations
+from groundswell.data.periods import read_at
 from groundswell.data.timeline import Timeline
-from groundswell.smoothing.bands import asymptotic_multiple, band_edges, bootstrap_multiple
+from groundswell.smoothing.bands import Edges, asymptotic_multiple, band_edges, bootstrap_multiple
 from groundswell.smoothing.curves import Curve
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import check_choice, check_probability
@@ -32,44 +33,37 @@ class CurveView:
 
     def read(self, at: Any, function: Callable[[Floats], Floats]) -> Any:
         """A function of the position, at the caller's times."""
-        times, values = self.timeline.read(at, lambda times: function(self.timeline.locate(times)))
+        times, values = read_at(self.timeline, at, lambda times: function(self.timeline.locate(times)))
         return shaped_like(at, values, times)
 
-    def edges(self, x: Floats, multiple: float, risk: float = 0.05) -> tuple[Floats, Floats, Floats]:
-        """The estimate, and the low and high edges of a band of so many errors."""
-        estimate, low, high = (
-            self.factor * edge for edge in band_edges(self.curve, x, self.derivative, multiple, risk)
-        )
-        return estimate, low, high
+    def _edges(self, multiple: float, level: float, simultaneous: bool) -> Callable[[Floats], Edges]:
+        edges = band_edges(self.curve, self.derivative, multiple, level, simultaneous)
+        return lambda x: Edges(*(self.factor * edge for edge in edges(x)))
 
-    def usual_edges(self) -> tuple[Floats, Floats, Floats]:
+    def usual_edges(self) -> Edges:
         """The pointwise 95% band at every row, in time order."""
         multiple = asymptotic_multiple(self.curve, self.derivative, 0.95, False)
-        return self.edges(self.timeline.positions, multiple)
+        return self._edges(multiple, 0.95, False)(self.timeline.positions)
 
     def band(self, at: Any, level: float, simultaneous: bool, method: str, rng: Seed) -> Band:
         level, simultaneous = check_probability("level", level), bool(simultaneous)
         if check_choice("method", method, ("auto", "asymptotic", "bootstrap")) == "bootstrap":
-            multiple = bootstrap_multiple(
-                self.curve, self.derivative, level, simultaneous, np.random.default_rng(rng)
-            )
+            generator = np.random.default_rng(rng)
+            multiple = bootstrap_multiple(self.curve, self.derivative, level, simultaneous, generator)
         else:
-            method, multiple = (
-                "asymptotic",
-                asymptotic_multiple(self.curve, self.derivative, level, simultaneous),
-            )
-        # A band for the whole curve spends a tenth of its risk on each side of a step's date.
-        risk = (1 - level) / (10 if simultaneous else 1)
+            method = "asymptotic"
+            multiple = asymptotic_multiple(self.curve, self.derivative, level, simultaneous)
+        edges = self._edges(multiple, level, simultaneous)
         if at is None:
-            edges = self.edges(self.timeline.positions, multiple, risk)
-            restore = partial(self.observations.restore, same_units=not self.derivative)
-            estimate, low, high = map(restore, edges, ("estimate", "low", "high"))
-            return Band(self.own_times(), estimate, low, high, level, simultaneous, method)
-        times, table = self.timeline.read(
-            at, lambda own: self.edges(self.timeline.locate(own), multiple, risk)
-        )
+            return self.at_own_rows(edges(self.timeline.positions), level, simultaneous, method)
+        times, table = read_at(self.timeline, at, lambda own: edges(self.timeline.locate(own)))
         estimate, low, high = (shaped_like(at, column, times) for column in table)
         return Band(times, estimate, low, high, level, simultaneous, method)
+
+    def at_own_rows(self, edges: Edges, level: float, simultaneous: bool, method: str) -> Band:
+        restore = partial(self.observations.restore, same_units=not self.derivative)
+        estimate, low, high = map(restore, edges, Edges._fields)
+        return Band(self.own_times(), estimate, low, high, level, simultaneous, method)
 
     def own_times(self) -> Any:
         """In the caller's rows."""

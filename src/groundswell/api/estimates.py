@@ -1,16 +1,27 @@
-"""A trend's steps and coefficients, and any posterior as an `Estimate`."""
+"""The numbers that a trend gives, each with its interval: rates, changes, steps and coefficients."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from groundswell.api.results import Estimate
+from groundswell.api.results import Estimate, Result
+from groundswell.data.durations import rate
+from groundswell.data.observations import Observations
+from groundswell.data.periods import period_of
 from groundswell.data.timeline import Timeline
 from groundswell.data.times import plain_time, spoken_time
 from groundswell.smoothing.curves import Curve
-from groundswell.smoothing.significance import StudentMixture
+from groundswell.smoothing.questions import Answer, answer
+from groundswell.smoothing.terms.breaks import Break
 from groundswell.support.errors import check_probability
+from groundswell.support.lazy import cached_property
 from groundswell.support.text import number, percent
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_LEVEL = 0.95
 
 
 class Step(NamedTuple):
@@ -25,45 +36,94 @@ class Step(NamedTuple):
     """That there is one, which is 1 if the caller gave it."""
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(zip(self._fields, map(plain_time, self), strict=True), size=self.size.to_dict())
+        times = {name: plain_time(getattr(self, name)) for name in ("time", "earliest", "latest")}
+        return times | {"size": self.size.to_dict(), "probability": self.probability}
 
     def in_words(self) -> str:
-        time, earliest, latest = map(spoken_time, self[:3])
-        doubt = f" (95%: {earliest} to {latest})" * (earliest != latest)
-        chance = f"; probability {percent(round(self.probability, 2))}" * (self.probability < 0.995)
-        return f"{in_words(self.size)} from {time}{doubt}{chance}"
+        words, probability = (
+            f"{_in_words(self.size)} from {spoken_time(self.time)}",
+            round(self.probability, 2),
+        )
+        if self.earliest != self.latest:
+            words += f" (95%: {spoken_time(self.earliest)} to {spoken_time(self.latest)})"
+        return words if probability == 1 else f"{words}; probability {percent(probability)}"
 
 
-def estimate(
-    name: str, value: float, law: StudentMixture, factor: float = 1, level: float = 0.95
-) -> Estimate:
-    low, high = law.interval(check_probability("level", level))
-    return Estimate(name, factor * value, factor * low, factor * high, level, law.pvalue)
+def _estimate(name: str, found: Answer, factor: float = 1.0, level: float = _LEVEL) -> Estimate:
+    low, high = found.interval(check_probability("level", level))
+    return Estimate(name, factor * found.value, factor * low, factor * high, level, found.law.pvalue)
 
 
-def in_words(one: Estimate) -> str:
+def _in_words(one: Estimate) -> str:
     return f"{number(one.value, 3)} (95%: {number(one.low, 3)} to {number(one.high, 3)})"
 
 
-def steps_of(curve: Curve, timeline: Timeline) -> tuple[Step, ...]:
-    steps = []
-    for one in curve.breaks:
-        rows = np.searchsorted(timeline.positions, [one.place, *one.interval(0.95)]).tolist()
-        (time, earliest, latest), law = (
-            map(timeline.time_of, rows),
-            curve.problem.claims.coefficient(one.place),
-        )
-        size = estimate(f"Step at {spoken_time(time)}", law.mean, law)
-        steps.append(Step(time, earliest, latest, size, 1 - one.doubted))
-    return tuple(steps)
+@dataclass(frozen=True, eq=False, repr=False)
+class TrendEstimates(Result):
+    """The part of `Trend` that answers with an `Estimate`."""
 
+    _observations: Observations
+    _timeline: Timeline
+    _curve: Curve
 
-def coefficients_of(curve: Curve) -> list[Estimate]:
-    if not (term := curve.problem.regressors):
-        return []
-    laws = (
-        curve.problem.claims.coefficient((term.name, place), first)
-        for place, first in enumerate(term.coefficients)
-    )
-    rows = zip(term.names, laws, term.units.tolist(), strict=True)
-    return [estimate(name, law.mean, law, 1 / unit) for name, law, unit in rows]
+    def rate(self, start: Any = None, end: Any = None, per: Any = None, *, level: float = 0.95) -> Estimate:
+        """The least-squares slope of the trend over a period. A year or a month counts whole."""
+        factor, unit = self._per(per)
+        return _estimate(f"Rate per {unit}", self._answer(1, (start, end)), factor, level)
+
+    def change(self, before: Any, after: Any, *, level: float = 0.95) -> Estimate:
+        """The trend `after` less the trend `before`. Each is a time, or the mean of a (start, end) pair."""
+        return _estimate("Change", self._answer(0, after, before), level=level)
+
+    def rate_change(self, before: Any, after: Any, per: Any = None, *, level: float = 0.95) -> Estimate:
+        """The rate over the (start, end) period `after`, less that over `before`. They may overlap."""
+        factor, unit = self._per(per)
+        return _estimate(f"Change in the rate per {unit}", self._answer(1, after, before), factor, level)
+
+    def acceleration(
+        self, start: Any = None, end: Any = None, per: Any = None, *, level: float = 0.95
+    ) -> Estimate:
+        """Twice the coefficient of the square in the trend's least-squares parabola over a period."""
+        factor, unit = self._per(per)
+        return _estimate(f"Acceleration per {unit} squared", self._answer(2, (start, end)), factor**2, level)
+
+    def _per(self, per: Any) -> tuple[float, str]:
+        """As a share of the span, and in words."""
+        length, unit = rate(self._timeline, per)
+        return length / self._timeline.span, unit
+
+    def _answer(self, degree: int, *periods: Any) -> Answer:
+        placed = (period_of(self._timeline, period, must_last=degree > 0) for period in periods)
+        return answer(self._curve, degree, *placed)
+
+    @cached_property
+    def breaks(self) -> tuple[Step, ...]:
+        """The steps in the level, which are part of `values`."""
+        return tuple(map(self._step, self._curve.breaks))
+
+    def _step(self, step: Break) -> Step:
+        rows = np.searchsorted(self._timeline.positions, [step.place, *step.interval(_LEVEL)])
+        time, earliest, latest = map(self._timeline.time_of, rows.tolist())
+        law = self._curve.problem.claims.coefficient(step.place)
+        size = _estimate(f"Step at {spoken_time(time)}", Answer(law.mean, law))
+        return Step(time, earliest, latest, size, 1 - step.doubt)
+
+    @cached_property
+    def _coefficients(self) -> list[Estimate]:
+        problem = self._curve.problem
+        if problem.regressors is None:
+            return []
+        rows = zip(problem.regressors.names, problem.effects, problem.regressors.units.tolist(), strict=True)
+        return [_estimate(name, Answer(law.mean, law), 1 / unit) for name, law, unit in rows]
+
+    @property
+    def coefficients(self) -> "pd.DataFrame":
+        """A row for each regressor: its effect for each of its own units, with a 95% interval."""
+        import pandas as pd
+
+        rows = [one.to_dict() for one in self._coefficients]
+        return pd.DataFrame(rows, columns=["name", "value", "low", "high", "pvalue"]).set_index("name")
+
+    def _facts_of_terms(self) -> list[tuple[str, str]]:
+        steps = [("step", step.in_words()) for step in self.breaks]
+        return steps + [("regressor", f"{one.name}: {_in_words(one)}") for one in self._coefficients]

@@ -125,9 +125,9 @@ class Estimate(Result):
             ("value", number(self.value)),
             (f"{percent(self.level)} interval", f"{number(self.low)} to {number(self.high)}"),
         ]
-        return Summary(
-            self.name, facts + [("p-value", number(self.pvalue, 3))] if self.pvalue is not None else facts
-        )
+        if self.pvalue is not None:
+            facts.append(("p-value", number(self.pvalue, 3)))
+        return Summary(self.name, facts)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -6,28 +6,28 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from groundswell.api.curve_views import CurveView
-from groundswell.api.estimates import Step, coefficients_of, estimate, in_words, steps_of
+from groundswell.api.estimates import TrendEstimates
 from groundswell.api.fits import Fit, Model, fit, resolve_model
-from groundswell.api.results import DEFAULT_SEED, Band, Estimate, HypothesisTest, Result, Seed, Summary
+from groundswell.api.results import DEFAULT_SEED, Band, HypothesisTest, Seed, Summary
 from groundswell.api.selections import BandwidthSelection
 from groundswell.api.slopes import Slope
 from groundswell.data.adapters import shaped_like
 from groundswell.data.alignment import difference, regressors_for
 from groundswell.data.durations import describe, duration, rate
-from groundswell.data.observations import ROUNDING, Observations, observe
+from groundswell.data.observations import ROUNDING, observe
+from groundswell.data.periods import read_at
 from groundswell.data.residuals import residual_series
-from groundswell.data.timeline import Timeline
 from groundswell.data.times import plain_time, spoken_time
 from groundswell.models.names import parse_model
 from groundswell.models.specification import NamedModel
 from groundswell.presentation import wording
-from groundswell.smoothing.bands import season_reach
-from groundswell.smoothing.curves import Curve, FlatCurve
+from groundswell.smoothing.bands import season_edges
+from groundswell.smoothing.curves import FlatCurve
 from groundswell.smoothing.decomposition import curve_through, pose, timeline_of
 from groundswell.smoothing.kernel.asymptotics import AsymptoticError
 from groundswell.smoothing.options import break_positions, smoothing_options, timescale_share
-from groundswell.smoothing.questions import answer
-from groundswell.smoothing.terms.base import Term
+from groundswell.smoothing.terms.cycles import CycleTerm
+from groundswell.smoothing.terms.drift import DriftingCycle
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError, check_probability
 from groundswell.support.lazy import cached_property
@@ -41,26 +41,19 @@ _ROUNDINGS = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Trend(Result):
+class Trend(TrendEstimates):
     """A series split into `values`, the trend; `seasonal`, its cycles; regressors' `effects`; and noise."""
 
-    _observations: Observations
-    _timeline: Timeline
-    _curve: Curve
     _noise_option: Model
 
     @cached_property
-    def _terms(self) -> tuple[Term, ...]:
+    def _terms(self) -> tuple[CycleTerm, ...]:
         return self._curve.terms
 
     @cached_property
-    def _coefficients(self) -> list[Estimate]:
-        return coefficients_of(self._curve)
-
-    @cached_property
     def _effects(self) -> Floats:
-        term, values = self._curve.problem.regressors, [one.value for one in self._coefficients]
-        return values * term.units @ term.table if term else np.zeros(self._timeline.length)
+        problem = self._curve.problem
+        return problem.total_effect() if problem.regressors else np.zeros(self._timeline.length)
 
     def _season_at(self, times: Any) -> Floats:
         nothing = np.zeros(self._timeline.length if times is None else len(times))
@@ -92,28 +85,13 @@ class Trend(Result):
 
     def seasonal_band(self, level: float = 0.95) -> Band:
         """A pointwise error band for `seasonal`."""
-        reach = season_reach(self._curve, self._residuals, check_probability("level", level))
-        edges = self._season, self._season - reach, self._season + reach
-        middle, low, high = map(self._observations.restore, edges, ("estimate", "low", "high"))
-        return Band(self._view.own_times(), middle, low, high, level, False, "asymptotic")
+        edges = season_edges(self._curve, self._season, self._residuals, check_probability("level", level))
+        return self._view.at_own_rows(edges, level, False, "asymptotic")
 
     @property
     def effects(self) -> Any:
         """What the regressors add as they depart from their own means and cycles."""
         return self._observations.restore(self._effects, "effects")
-
-    @property
-    def coefficients(self) -> "pd.DataFrame":
-        """A row for each regressor: its effect for each of its own units, with a 95% interval."""
-        import pandas as pd
-
-        rows = [one.to_dict() for one in self._coefficients]
-        return pd.DataFrame(rows, columns=["name", "value", "low", "high", "pvalue"]).set_index("name")
-
-    @cached_property
-    def breaks(self) -> tuple[Step, ...]:
-        """The steps in the level, which are part of `values`."""
-        return steps_of(self._curve, self._timeline)
 
     @property
     def residuals(self) -> Any:
@@ -136,6 +114,11 @@ class Trend(Result):
     def periods(self) -> tuple[str, ...]:
         """The names of the cycles in `seasonal`, such as ("day", "week")."""
         return tuple(term.name for term in self._terms)
+
+    @property
+    def drifting(self) -> tuple[str, ...]:
+        """Those of the `periods` whose size or shape changes over the record."""
+        return tuple(term.name for term in self._terms if isinstance(term, DriftingCycle))
 
     @property
     def method(self) -> str:
@@ -163,12 +146,7 @@ class Trend(Result):
     @property
     def effective_n(self) -> float:
         """How many independent values would fix the mean level as well as these do."""
-        error = self._curve.problem.claims.level_error
-        return (
-            float(np.var(self._curve.problem.tame(self._residuals[self._curve.problem.rows])) / error**2)
-            if error
-            else float(self._observations.count)
-        )
+        return self._curve.problem.effective_count(self._residuals)
 
     @property
     def walk_probability(self) -> float:
@@ -212,7 +190,7 @@ class Trend(Result):
             values = self._curve.at(self._timeline.locate(times))
             return values + self._season_at(times) if seasonal else values
 
-        times, values = self._timeline.read(at, level)
+        times, values = read_at(self._timeline, at, level)
         return shaped_like(at, values, times)
 
     def band(
@@ -234,30 +212,6 @@ class Trend(Result):
         """The rate of change for each `per`: a duration such as "decade", or a number of units of time."""
         length, name = rate(self._timeline, per)
         return Slope(replace(self._view, derivative=1, factor=length / self._timeline.span), name)
-
-    def _answer(self, name: str, degree: int, per: Any, level: float, *periods: Any) -> Estimate:
-        length, unit = rate(self._timeline, per)
-        name += ("", f" per {unit}", f" per {unit} squared")[degree]
-        value, law = answer(self._curve, self._timeline, degree, *periods)
-        return estimate(name, value, law, (length / self._timeline.span) ** degree, level)
-
-    def rate(self, start: Any = None, end: Any = None, per: Any = None, *, level: float = 0.95) -> Estimate:
-        """The least-squares slope of the trend over a period. A year or a month counts whole."""
-        return self._answer("Rate", 1, per, level, (start, end))
-
-    def change(self, before: Any, after: Any, *, level: float = 0.95) -> Estimate:
-        """The trend `after` less the trend `before`. Each is a time, or the mean of a (start, end) pair."""
-        return self._answer("Change", 0, None, level, after, before)
-
-    def rate_change(self, before: Any, after: Any, per: Any = None, *, level: float = 0.95) -> Estimate:
-        """The rate over the (start, end) period `after`, less that over `before`. They may overlap."""
-        return self._answer("Change in the rate", 1, per, level, after, before)
-
-    def acceleration(
-        self, start: Any = None, end: Any = None, per: Any = None, *, level: float = 0.95
-    ) -> Estimate:
-        """Twice the coefficient of the square in the trend's least-squares parabola over a period."""
-        return self._answer("Acceleration", 2, per, level, (start, end))
 
     def minus(self, other: Any, **options: Any) -> "Trend":
         """The trend of this series less another series or `Trend`. The noise that they share cancels.
@@ -283,9 +237,10 @@ class Trend(Result):
         digits = digits_for(self._observations.low, self._observations.high)
         width = f"{self._window_in_words} ({percent(round(self.bandwidth, 4))} of the span)"
         facts = [("method", self._curve.in_words(width))]
-        facts += [("cycles", ", ".join(self.periods))] * bool(self.periods)
-        facts += [("step", step.in_words()) for step in self.breaks]
-        facts += [("regressor", f"{one.name}: {in_words(one)}") for one in self._coefficients]
+        if self.periods:
+            names = (f"{name} (drifting)" if name in self.drifting else name for name in self.periods)
+            facts.append(("cycles", ", ".join(names)))
+        facts += self._facts_of_terms()
         facts.append(("noise", self._noise_in_words()))
         facts.append(("first, last", f"{number(self._trend[0], digits)}, {number(self._trend[-1], digits)}"))
         if self.method != FlatCurve.method:
@@ -317,6 +272,7 @@ class Trend(Result):
             "window": self._window_in_words,
             "selection": self.selection.to_dict() if self.selection else None,
             "periods": list(self.periods),
+            "drifting": list(self.drifting),
             "outliers": list(map(plain_time, self.outliers)),
             "breaks": [step.to_dict() for step in self.breaks],
             "coefficients": [one.to_dict() for one in self._coefficients],
@@ -338,13 +294,18 @@ class Trend(Result):
         return self._observations.frame(dict(zip(names, columns, strict=True)) | effects)
 
     def plot(self, ax: Any = None) -> Any:
-        """The series, and the trend in its pointwise 95% band."""
-        from groundswell.presentation.plots.trend import draw_trend
+        """The series, and the trend in its pointwise 95% band, with any steps and regressors."""
+        from groundswell.presentation.plots.trend import draw_terms, draw_trend
 
-        edges, observations = self._view.usual_edges(), self._observations
-        return draw_trend(
-            ax, self._timeline.time, observations.values, edges, "trend, with its 95% band", observations.name
+        time, series = self._timeline.time, self._observations
+        ax = draw_trend(
+            ax, time, series.values, self._view.usual_edges(), "trend, with its 95% band", series.name
         )
+        with_effects = self._trend + self._effects if self._curve.problem.regressors else None
+        steps = [
+            np.searchsorted(self._timeline.positions, step.interval(0.95)) for step in self._curve.breaks
+        ]
+        return draw_terms(ax, time, self._timeline.length, steps, with_effects)
 
 
 def trend(

@@ -15,7 +15,7 @@ from groundswell.api.analysis import analyze, check_options
 from groundswell.batch.rows import COLUMNS, row_of
 from groundswell.data.times import as_times
 from groundswell.files import read_series, read_table
-from groundswell.smoothing.significance import qvalues
+from groundswell.smoothing.mixtures import qvalues
 from groundswell.support.errors import InputError, suggestion
 from groundswell.support.parallel import Progress, as_finished, run_tasks
 

@@ -16,7 +16,7 @@ from groundswell.data.timeline import Timeline
 from groundswell.data.times import spoken_time
 from groundswell.smoothing.decomposition import LEAST_VALUES, timeline_of
 from groundswell.smoothing.shared import SharedPosterior
-from groundswell.smoothing.significance import qvalues
+from groundswell.smoothing.mixtures import qvalues
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import check_choice
 from groundswell.support.parallel import Progress, run_tasks

@@ -20,27 +20,36 @@ def regressors_for(series: Observations, timeline: Timeline, regressors: Any) ->
         if name in found:
             raise InputError(f"Two regressors are called {name!r}: rename one.")
         try:
-            found[name] = values = _lined_up(series, timeline, observe(column))
+            values = _lined_up(series, timeline, observe(column))
         except InputError as error:
             raise InputError(f"The regressor {name!r} cannot be used. {error}") from None
-        if (is_absent := np.isnan(values) & is_observed).any():
+        absent = np.flatnonzero(np.isnan(values) & is_observed)
+        if len(absent):
             raise InputError(
-                f"The regressor {name!r} is missing at {is_absent.sum():,} of the series' times, first at "
-                f"{spoken_time(timeline.time_of(int(is_absent.argmax())))}: fill it in, or drop those rows."
+                f"The regressor {name!r} is missing at {len(absent):,} of the series' times, first at "
+                f"{spoken_time(timeline.time_of(int(absent[0])))}: fill it in, or drop those rows."
             )
         if observe(values[is_observed]).is_constant:
             raise InputError(f"The regressor {name!r} is constant, as the trend's level is: leave it out.")
+        found[name] = values
     return found
 
 
 def _named(regressors: Any) -> list[tuple[Any, Any]]:
-    if regressors is None or isinstance(regressors, Mapping):
-        return [*(regressors or {}).items()]
+    """Those that have no name are x1, x2 and so on."""
+    if regressors is None:
+        return []
+    if isinstance(regressors, Mapping):
+        return list(regressors.items())
     if hasattr(regressors, "columns"):
-        return [*regressors.items()] if hasattr(regressors, "items") else [*regressors.to_dict().items()]
-    columns: Any = regressors
-    if not (isinstance(regressors, list | tuple) and regressors and np.ndim(regressors[0])):
-        columns = np.asarray(regressors).T if np.asarray(regressors, object).ndim == 2 else [regressors]
+        # A pandas table may repeat a name. A Polars one has no items.
+        return list((regressors if hasattr(regressors, "items") else regressors.to_dict()).items())
+    if isinstance(regressors, list | tuple) and all(map(np.ndim, regressors)):
+        columns = list(regressors)
+    elif getattr(regressors, "ndim", 1) == 2:
+        columns = list(regressors.T)
+    else:
+        columns = [regressors]
     return [(getattr(column, "name", None) or f"x{place}", column) for place, column in enumerate(columns, 1)]
 
 
@@ -55,18 +64,24 @@ def difference(series: Observations, timeline: Timeline, other: Observations) ->
     first, last = np.flatnonzero(~np.isnan(values))[[0, -1]]
     rows = np.arange(first, last + 1)
     own = observe(values[rows], rows if series.time is None else series.time[rows])
-    name = series.name and other.name and f"{series.name} less {other.name}"
-    return replace(
-        own, name=name, labels=series.labels.take(rows if series.order is None else series.order[rows])
-    )
+    name = f"{series.name} less {other.name}" if series.name and other.name else None
+    callers_rows = rows if series.order is None else series.order[rows]
+    return replace(own, name=name, labels=series.labels.take(callers_rows))
+
+
+def _goes_by_row(series: Observations, timeline: Timeline, other: Observations) -> bool:
+    """Whether times cannot tell, or are not needed to."""
+    if series.time is None or other.time is None:
+        return True
+    own_labels = series.labels.times()
+    shares_labels = own_labels is not None and np.array_equal(own_labels, other.labels.times())
+    only_counts_rows = isinstance(other.time, np.ndarray) and not timeline.is_numeric and other.time[0] == 0
+    return shares_labels or only_counts_rows
 
 
 def _lined_up(series: Observations, timeline: Timeline, other: Observations) -> Floats:
-    """The other's values at the series' times, or NaN. It goes row by row where times cannot tell."""
-    own_labels = series.labels.times()
-    shares_labels = own_labels is not None and np.array_equal(own_labels, other.labels.times())
-    counts_rows = isinstance(other.time, np.ndarray) and not timeline.is_numeric and other.time[0] == 0
-    if series.time is None or other.time is None or shares_labels or counts_rows:
+    """The other's values at the series' times, or NaN."""
+    if _goes_by_row(series, timeline, other):
         if len(other.values) != timeline.length:
             raise InputError(
                 f"It has {len(other.values):,} values for {timeline.length:,} rows: give both their times."
@@ -79,9 +94,8 @@ def _lined_up(series: Observations, timeline: Timeline, other: Observations) -> 
         )
     if theirs.length > 1 and timeline.is_monthly and theirs.is_monthly and timeline.step == theirs.step:
         # A month, a quarter or a year is the same one whichever day stands for it.
-        wanted, keys = (
-            np.asarray(12 * own.time.year + own.time.month - 1) // timeline.step for own in (timeline, theirs)
-        )
+        months = (np.asarray(12 * time.year + time.month - 1) for time in (timeline.time, theirs.time))
+        wanted, keys = (own // timeline.step for own in months)
     else:
         wanted, keys = timeline.elapsed(timeline.time), timeline.elapsed(timeline.parse(theirs.time))
     if len(keys) == len(wanted) and (keys == wanted).all():

@@ -1,9 +1,6 @@
 """Times as callers have them, laid on one numeric axis."""
 
-import re
-from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,7 +19,6 @@ _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _MONTHLY_SLACK = 4
 # As a share of a step.
 _EVEN = 1e-6
-_YEAR_OR_MONTH = re.compile(r"(\d{4})(?:-(0[1-9]|1[0-2]))?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +58,7 @@ class Timeline:
         return _seconds(times, self.time)
 
     @cached_property
-    def _own_elapsed(self) -> Floats:
+    def own_elapsed(self) -> Floats:
         return np.arange(float(self.length)) if self.time is None else self.elapsed(self.time)
 
     @cached_property
@@ -70,7 +66,7 @@ class Timeline:
         """The count of months at each time, where the dates mark calendar months."""
         if not self.has_dates:
             return None
-        steps = np.diff(self._own_elapsed)
+        steps = np.diff(self.own_elapsed)
         if np.any((steps > 0) & (steps < (28 - _MONTHLY_SLACK) * DAY)):
             return None
         days = np.asarray(self.time.day)
@@ -85,7 +81,7 @@ class Timeline:
 
     @property
     def axis(self) -> Floats:
-        return self._own_elapsed if self._months is None else self._months
+        return self.own_elapsed if self._months is None else self._months
 
     @property
     def span(self) -> float:
@@ -125,7 +121,7 @@ class Timeline:
 
     def parse(self, at: Any) -> Any:
         """Times of the same kind as the series', as a one-dimensional array or index."""
-        given = _listed(at)
+        given = as_listed(at)
         times: Any = as_times(given) if np.ndim(given) == 1 and len(given) else None
         times = times.to_timestamp() if hasattr(times, "to_timestamp") else times
         if times is None or type(times) is not (np.ndarray if self.is_numeric else type(self.time)):
@@ -148,66 +144,20 @@ class Timeline:
 
     def locate(self, times: Any) -> Floats:
         """The positions of parsed times, which must lie in the span."""
-        elapsed, last = self.elapsed(times), self._own_elapsed[-1]
+        elapsed, last = self.elapsed(times), self.own_elapsed[-1]
         outside = ~(np.abs(elapsed - last / 2) <= last * (0.5 + 1e-12))
         if outside.any():
-            first, final = (0, self.length - 1) if self.time is None else (self.time[0], self.time[-1])
-            raise InputError(
-                f"{times[int(outside.argmax())]} lies outside the series, from {first} to {final}. "
-                "A smooth trend says nothing beyond its data: ask within that span."
-            )
+            raise self.outside(times[int(outside.argmax())])
         if self._months is not None:
-            return np.interp(elapsed, self._own_elapsed, self.positions)
+            return np.interp(elapsed, self.own_elapsed, self.positions)
         return np.clip(elapsed / last, 0.0, 1.0)
 
-    def _whole_period(self, at: Any) -> Any:
-        """The first time of the year or month that `at` names, and the first after it; or else None."""
-        is_year = isinstance(at, Real) and not isinstance(at, np.timedelta64) and float(at).is_integer()
-        named = _YEAR_OR_MONTH.fullmatch(f"{float(at):.0f}" if is_year else at if isinstance(at, str) else "")
-        if not named or not (self.has_dates or (self.is_numeric and self.unit)):
-            return None
-        months = 12 * int(named[1]) + int(named[2] or 1) - 1 + np.array([0, 1 if named[2] else 12])
-        if self.is_numeric:
-            # Decimal years are rounded, and must not slip into the month before.
-            return months / 12 - 1e-3 * bool(named[2])
-        return self.parse((months - 12 * 1970).astype("datetime64[M]").astype("datetime64[s]"))
-
-    def times_in(self, at: Any) -> Any:
-        """One parsed time; or for a year or a month, the series' own times in it, or else its middle."""
-        ends = None if self.is_numeric and not isinstance(at, str) else self._whole_period(at)
-        if ends is None:
-            return self.parse(at)
-        start, stop = np.searchsorted(self._own_elapsed, self.elapsed(ends))
-        return self.time[start:stop] if stop > start else ends[:1] + (ends[1] - ends[0]) / 2
-
-    def read(self, at: Any, function: Callable[[Any], Any]) -> tuple[Any, Floats]:
-        """The parsed times `at`, and a function of them, which is averaged over a year or a month."""
-        given = _listed(at)
-        first = next(iter(given), None) if np.ndim(given) == 1 else None
-        if not (isinstance(first, str) or (self.has_dates and isinstance(first, Real))) or all(
-            self._whole_period(one) is None for one in given
-        ):
-            times = self.parse(at)
-            return times, np.asarray(function(times))
-        groups = [self.times_in(one) for one in given]
-        means = [np.mean(function(group), axis=-1) for group in groups]
-        return self.parse([group[len(group) // 2] for group in groups]), np.stack(means, axis=-1)
-
-    def bounds(self, at: Any) -> tuple[float, float]:
-        """The first and last position of a time, a year or a month, which is within a step of the span."""
-        if np.ndim(at):
-            raise InputError(f"{str(at)[:60]} must be one time.")
-        period, last = self._whole_period(at), self._own_elapsed[-1]
-        times = self.parse(at) if period is None else period
-        elapsed, slack = self.elapsed(times)[[0, -1]], last * self.step / self.span
-        if not (
-            elapsed[1] > -slack * (period is None)
-            and elapsed[0] < last + slack * (period is None) + 1e-12 * last
-        ):
-            self.locate(times[:1])
-        elapsed[1] -= 1e-10 * last * (period is not None)
-        start, end = np.interp(elapsed, self._own_elapsed, self.positions)
-        return float(start), float(end)
+    def outside(self, time: Any) -> InputError:
+        """The refusal of a time that is not in the span."""
+        return InputError(
+            f"{time} lies outside the series, from {self.time_of(0)} to {self.time_of(self.length - 1)}. "
+            "A smooth trend says nothing beyond its data: ask within that span."
+        )
 
     def time_of(self, row: int) -> Any:
         if self.time is None:
@@ -215,7 +165,7 @@ class Timeline:
         return self.time[row].item() if self.is_numeric else self.time[row]
 
 
-def _listed(at: Any) -> Any:
+def as_listed(at: Any) -> Any:
     return at if np.ndim(at) else np.atleast_1d(at) if hasattr(at, "shape") else [at]
 
 

@@ -2,42 +2,73 @@
 
 import math
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from groundswell.smoothing.curves import Curve, TrendProblem
+from groundswell.smoothing.terms.drift import DriftingCycle, drift_of
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 
 MAX_BOOTSTRAP_LENGTH = 200_000
 _REPLICAS = 200
+# A band for the whole curve spends this share of its risk on each side of a step's date, and on one more step.
+_STEP_RISK = 0.1
+
+
+class Edges(NamedTuple):
+    estimate: Floats
+    low: Floats
+    high: Floats
 
 
 def band_edges(
-    curve: Curve, x: Floats, derivative: int, multiple: float, risk: float = 1.0
-) -> tuple[Floats, Floats, Floats]:
-    """The estimate, and the low and high edges of a band of so many errors.
+    curve: Curve, derivative: int, multiple: float, level: float, simultaneous: bool
+) -> Callable[[Floats], Edges]:
+    """A band of so many errors, as a function of x. It takes in the steps that `level` cannot rule out."""
+    risk = (1 - level) * (_STEP_RISK if simultaneous else 1.0)
+    rival = curve.rival(risk) if simultaneous and derivative == 0 else None
 
-    The band takes in a step's other level wherever the chance of that is over `risk`.
-    """
-    estimate, reach = curve.at(x, derivative), multiple * curve.error(x, derivative)
+    def edges(x: Floats) -> Edges:
+        if derivative:
+            slope, reach = curve.at(x, derivative), multiple * curve.error(x, derivative)
+            return Edges(slope, slope - reach, slope + reach)
+        own = _level_edges(curve, x, multiple, risk)
+        if rival is None:
+            return own
+        other = _level_edges(rival.curve, x, multiple, risk / rival.chance)
+        return Edges(own.estimate, np.minimum(own.low, other.low), np.maximum(own.high, other.high))
+
+    return edges
+
+
+def _level_edges(curve: Curve, x: Floats, multiple: float, risk: float) -> Edges:
+    """They take in a step's other level wherever the chance of that is over `risk`."""
+    estimate, reach = curve.at(x), multiple * curve.error(x)
     low, high = estimate - reach, estimate + reach
-    for one in () if derivative else curve.breaks:
-        doubt, spline = one.misplacement(x), curve.problem.spline
-        other = estimate + spline.coefficients.get(one.place, 0.0) * np.sign(doubt) * (np.abs(doubt) > risk)
-        own = multiple * np.sqrt(np.abs(spline.covariance(x, 0, 0)))
-        low, high = np.minimum(low, other - own), np.maximum(high, other + own)
-    return estimate, np.maximum(low, -np.inf if derivative else curve.floor), high
+    for step in curve.breaks:
+        spline, misplacement = curve.problem.spline, step.misplacement(x)
+        moves = np.where(np.abs(misplacement) > risk, np.sign(misplacement), 0.0)
+        other = estimate + spline.coefficients.get(step.place, 0.0) * moves
+        reach = multiple * np.sqrt(np.abs(spline.covariance(x, 0, 0)))
+        low, high = np.minimum(low, other - reach), np.maximum(high, other + reach)
+    return Edges(estimate, np.maximum(low, curve.floor), high)
 
 
-def season_reach(curve: Curve, residuals: Floats, level: float) -> Floats:
-    """To either side of the cycles, at each row."""
+def season_edges(curve: Curve, season: Floats, residuals: Floats, level: float) -> Edges:
+    """A pointwise band for the sum of the cycles, at each row."""
     problem, variance = curve.problem, np.zeros(len(residuals))
-    rows = problem.tame(np.arange(len(residuals))[problem.rows])
+    rows = problem.used_rows
     for place, term in enumerate(curve.terms):
         solved = [problem.claims.coefficient((place, own)).std ** 2 for own in range(len(term.coefficients))]
         variance += term.variance(rows, residuals[rows], np.array(solved))
-    return asymptotic_multiple(curve, 0, level, False) * np.sqrt(variance)
+        # A cycle that is taken to hold still may drift after all.
+        drift = None if isinstance(term, DriftingCycle) else drift_of(term, rows, residuals[rows])
+        if drift:
+            variance += drift.variance(term.turns()) + drift.at(term.turns()) ** 2
+    reach = asymptotic_multiple(curve, 0, level, False) * np.sqrt(variance)
+    return Edges(season, season - reach, season + reach)
 
 
 def asymptotic_multiple(curve: Curve, derivative: int, level: float, simultaneous: bool) -> float:

@@ -1,9 +1,10 @@
 """A fitted trend as a function on [0, 1], with its error: the default spline, a kernel fit or a constant."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +12,15 @@ from numpy.typing import NDArray
 from groundswell.models.search.choice import Choice
 from groundswell.models.specification import NamedModel
 from groundswell.smoothing.kernel.asymptotics import AsymptoticError
+from groundswell.smoothing.mixtures import StudentMixture
 from groundswell.smoothing.outliers import wild_rows
 from groundswell.smoothing.selection import BandwidthChoice, equivalent_bandwidth, spline_choice
 from groundswell.smoothing.significance import Claims, polynomial_weights
 from groundswell.smoothing.spline.blocks import Blocks
 from groundswell.smoothing.spline.fitting import Others, SplineFit, fit_spline
-from groundswell.smoothing.terms.base import Term, slow_columns
-from groundswell.smoothing.terms.breaks import Break
+from groundswell.smoothing.spline.priors import default_prior
+from groundswell.smoothing.terms.base import Rows, Term, slow_columns
+from groundswell.smoothing.terms.breaks import Breaks, StepSearch
 from groundswell.smoothing.terms.cycles import CycleTerm
 from groundswell.smoothing.terms.regressors import REGRESSORS, RegressorTerm
 from groundswell.support.compiled import Floats
@@ -35,7 +38,7 @@ class TrendProblem:
     x: Floats
     y: Floats
     terms: tuple[CycleTerm, ...]
-    rows: NDArray[np.intp] | slice
+    rows: Rows
     """Where the values lie among the rows of the terms."""
     model: NamedModel | None
     timescale: float | None
@@ -43,7 +46,9 @@ class TrendProblem:
     walk_odds: float
     floor: float
     """Under which no mean can lie."""
-    breaks: tuple[Break, ...] = ()
+    breaks: Breaks = ()
+    may_step: bool = False
+    """Whether the steps are for the data to tell, so that there may be more than `breaks`."""
     regressors: RegressorTerm | None = None
 
     @cached_property
@@ -53,15 +58,19 @@ class TrendProblem:
     def tame(self, values: NDArray[Any]) -> NDArray[Any]:
         return np.delete(values, self.wild) if len(self.wild) else values
 
-    def means(self, blocks: Blocks, column: Floats) -> Floats:
-        return blocks.means(self.tame(column[self.rows]))
+    @cached_property
+    def used_rows(self) -> Rows:
+        """Where the values that are not wild lie among the rows of the terms."""
+        if not len(self.wild):
+            return self.rows
+        return self.tame(np.arange(len(self.y)) if isinstance(self.rows, slice) else self.rows)
 
     def _columns(self, blocks: Blocks) -> dict[Any, Floats]:
         """Regressors are solved with the spline however little the blocks see of them."""
-        table = self.regressors.table if self.regressors else ()
-        own = {(REGRESSORS, place): self.means(blocks, column) for place, column in enumerate(table)}
-        taken = len(own) + len(self.breaks)
-        return {**own, **slow_columns(self.terms, blocks, lambda column: self.tame(column[self.rows]), taken)}
+        table = self.regressors.table[:, self.used_rows] if self.regressors else ()
+        regressors = {(REGRESSORS, place): blocks.means(column) for place, column in enumerate(table)}
+        cycles = slow_columns(self.terms, blocks, self.used_rows, len(regressors) + len(self.breaks))
+        return {**regressors, **cycles}
 
     def _fit(self, first: SplineFit | None) -> SplineFit:
         known = self.regressors.known if self.regressors else np.empty((0, 1))
@@ -89,11 +98,41 @@ class TrendProblem:
         """Of these terms, at the observed rows."""
         return sum((term.combined(term.columns())[self.rows] for term in terms if term), 0.0)
 
+    def with_cycles(self, terms: Sequence[CycleTerm]) -> "TrendProblem":
+        """With these cycles taken from the values, in place of its own."""
+        dropped = (term for term in self.terms if term not in terms)
+        added = (term for term in terms if term not in self.terms)
+        return replace(self, terms=tuple(terms), y=self.y + self.total(*dropped) - self.total(*added))
+
     def with_effects(self, fit: SplineFit) -> "TrendProblem":
         """With the fit's estimate of the regressors' effects taken from the values."""
-        better = self.regressors and self.regressors.corrected(REGRESSORS, fit.coefficients)
-        y = self.y + self.total(self.regressors) - self.total(better)
-        return replace(self, y=y, regressors=better)
+        assert self.regressors is not None
+        better = self.regressors.corrected(REGRESSORS, fit.coefficients)
+        return replace(self, y=self.y + self.total(self.regressors) - self.total(better), regressors=better)
+
+    def step_search(self) -> StepSearch:
+        def refit(steps: Breaks) -> SplineFit:
+            return self.first if steps is self.breaks else replace(self, breaks=steps).first
+
+        blocks = self.first.blocks
+        prior = default_prior(blocks.filled, blocks.rows, self.timescale and self.timescale / blocks.width)
+        return StepSearch(refit, self.tame(self.y), prior)
+
+    @cached_property
+    def effects(self) -> list[StudentMixture]:
+        """The posterior of each regressor's coefficient, in the units of its term."""
+        firsts = self.regressors.coefficients if self.regressors else ()
+        return [self.claims.coefficient((REGRESSORS, place), first) for place, first in enumerate(firsts)]
+
+    def total_effect(self) -> Floats:
+        """Of the regressors, at every row."""
+        assert self.regressors is not None
+        return np.array([law.mean for law in self.effects]) @ self.regressors.table
+
+    def effective_count(self, residuals: Floats) -> float:
+        """How many independent values would fix the mean level as well, given the residual at every row."""
+        error = self.claims.level_error
+        return float(np.var(residuals[self.used_rows]) / error**2) if error else float(len(self.y))
 
     @cached_property
     def long_run_variance(self) -> float:
@@ -140,8 +179,12 @@ class Curve(ABC):
         return self.problem.floor
 
     @property
-    def breaks(self) -> tuple[Break, ...]:
+    def breaks(self) -> Breaks:
         return ()
+
+    def rival(self, least_chance: float) -> "Rival | None":
+        """The curve with one more step, if that is as likely as this."""
+        return None
 
     @property
     def terms(self) -> tuple[CycleTerm, ...]:
@@ -193,12 +236,25 @@ class Curve(ABC):
         return np.linspace(0, 1, max(_POINTS_PER_BLOCK * self.problem.spline.blocks.count, _LEAST_POINTS))
 
 
+class Rival(NamedTuple):
+    curve: Curve
+    chance: float
+
+
 class SplineCurve(Curve):
     method = "auto"
 
     @property
-    def breaks(self) -> tuple[Break, ...]:
+    def breaks(self) -> Breaks:
         return self.problem.breaks
+
+    def rival(self, least_chance: float) -> Rival | None:
+        problem, least = self.problem, math.log(least_chance)
+        found = problem.step_search().one_more(problem.breaks, least) if problem.may_step else None
+        if found is None or found.log_odds < least:
+            return None
+        chance = 1 / (1 + math.exp(-found.log_odds))
+        return Rival(replace(self, problem=replace(problem, breaks=(*problem.breaks, found.step))), chance)
 
     @cached_property
     def bandwidth(self) -> float:
@@ -227,17 +283,16 @@ class SplineCurve(Curve):
         values = self.problem.spline.at(x, derivative)
         if self.floor == -np.inf:
             return values
-        return (
-            values * (self.problem.spline.at(x) > self.floor)
-            if derivative
-            else np.maximum(values, self.floor)
-        )
+        if derivative:
+            return values * (self.problem.spline.at(x) > self.floor)
+        return np.maximum(values, self.floor)
 
     def error(self, x: Floats, derivative: int = 0) -> Floats:
         spline = self.problem.spline
         variance = np.abs(spline.covariance(x, derivative, derivative))
-        for one in () if derivative else self.breaks:
-            variance += spline.coefficients.get(one.place, 0.0) ** 2 * np.abs(one.misplacement(x))
+        if derivative == 0:
+            for step in self.breaks:
+                variance += spline.coefficients.get(step.place, 0.0) ** 2 * np.abs(step.misplacement(x))
         return np.sqrt(variance)
 
 

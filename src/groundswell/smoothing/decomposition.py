@@ -1,12 +1,12 @@
 """From a series and its options to a curve, with the other terms of its mean."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from groundswell.data.cycles import cycles_of
+from groundswell.data.cycles import Cycle, cycles_of
 from groundswell.data.observations import Observations
 from groundswell.data.slots import is_working_week
 from groundswell.data.timeline import Timeline
@@ -18,13 +18,11 @@ from groundswell.smoothing.options import Smoothing
 from groundswell.smoothing.significance import Claims
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.blocks import Blocks
-from groundswell.smoothing.spline.fitting import SplineFit
 from groundswell.smoothing.spline.posterior import log_odds_on
-from groundswell.smoothing.spline.priors import default_prior
 from groundswell.smoothing.terms.base import slow_columns
-from groundswell.smoothing.terms.breaks import Break, find_breaks
+from groundswell.smoothing.terms.breaks import Break, Breaks
 from groundswell.smoothing.terms.cycles import CycleTerm, fit_cycles
-from groundswell.smoothing.terms.drift import fit_drift
+from groundswell.smoothing.terms.drift import with_drift
 from groundswell.smoothing.terms.regressors import fit_regressors
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
@@ -53,80 +51,95 @@ def pose(
 ) -> TrendProblem:
     """`breaks` are positions, or None to look for them."""
     is_complete = observations.count == timeline.length
-    rows: Any = slice(None) if is_complete else np.flatnonzero(~np.isnan(observations.values))
+    rows = slice(None) if is_complete else np.flatnonzero(~np.isnan(observations.values))
+    x, y = timeline.positions[rows], observations.values[rows]
     floor = 0.0 if observations.low >= 0 and not regressors else -np.inf
-    x, y, given = timeline.positions[rows], observations.values[rows], tuple(map(Break.at, breaks or ()))
-    bare = TrendProblem(x, y, (), rows, model, timescale, 0.0, floor, given)
+    given = tuple(map(Break.at, breaks or ()))
+    bare = TrendProblem(x, y, (), rows, model, timescale, 0.0, floor, given, may_step=breaks is None)
     _check_levels(bare)
-    cycles = cycles_of(timeline, period, observations.count)
-    tame = bare.tame(np.arange(timeline.length)[rows]) if cycles or regressors else None
-
-    def posed(steps: tuple[Break, ...], explained: Floats | float = 0.0) -> TrendProblem:
-        problem = replace(bare, breaks=steps)
-        if cycles:
-            problem = _with_cycles(problem, fit_cycles(timeline, cycles, tame, bare.tame(y - explained)))
-        if regressors:
-            blocks, places = Blocks.of(bare.tame(x), tuning.BLOCKS), [one.place for one in steps]
-            term = fit_regressors(regressors, problem.terms, places, blocks, tame, bare.tame(problem.y))
-            problem = replace(problem, regressors=term)
-            problem = problem.with_effects(problem.first)
-        # A caller who names the noise or its timescale has ruled a walk out.
-        if model or timescale:
-            return problem
-        odds = walk_odds(
-            timeline, problem.y, is_positive=observations.low > 0, has_cycles=bool(problem.terms)
+    posing = _Posing(bare, timeline, cycles_of(timeline, period, observations.count), regressors or {})
+    problem = posing.with_terms(given)
+    if problem.may_step:
+        steps = problem.step_search().likeliest(
+            lambda: Claims(problem.first, problem.walk_odds).walk_evidence
         )
+        if steps:
+            problem = replace(problem, breaks=steps)
+    if problem.breaks or regressors:
+        # A large step or effect hides a cycle, and blurs its first estimate.
+        problem = posing.with_terms(
+            problem.breaks, problem.first.stepped(x) + problem.total(problem.regressors)
+        )
+    return _with_drift(problem) if may_drift else problem
+
+
+@dataclass(frozen=True, eq=False)
+class _Posing:
+    """A problem with no terms yet, and the terms that it may have."""
+
+    bare: TrendProblem
+    timeline: Timeline
+    cycles: Sequence[Cycle]
+    regressors: Mapping[Any, Floats]
+
+    def with_terms(self, steps: Breaks, explained: Floats | float = 0.0) -> TrendProblem:
+        """The cycles are sought in the values less what is `explained` by other terms."""
+        problem = replace(self.bare, breaks=steps)
+        if self.cycles:
+            left = self.bare.tame(problem.y - explained)
+            problem = _with_cycles(problem, fit_cycles(self.timeline, self.cycles, self.bare.used_rows, left))
+        if self.regressors:
+            problem = self._with_regressors(problem)
+        # A caller who names the noise or its timescale has ruled a walk out.
+        if problem.model or problem.timescale:
+            return problem
+        is_positive, has_cycles = self.bare.y.min() > 0, bool(problem.terms)
+        odds = walk_odds(self.timeline, problem.y, is_positive=is_positive, has_cycles=has_cycles)
         return replace(problem, walk_odds=odds)
 
-    problem = posed(given)
-    if (steps := _breaks_in(problem) if breaks is None else given) or regressors:
-        # A large step or effect hides a cycle, and blurs its first estimate.
-        fit = replace(problem, breaks=steps).first
-        levels = sum(fit.coefficients[step] * (x >= step) for step in fit.steps)
-        problem = posed(steps, levels + problem.total(problem.regressors))
-    for place, cycle in enumerate(problem.terms if may_drift and problem.first.pilot else ()):
-        if (drifting := fit_drift(cycle, tame, bare.tame(problem.y - problem.first.at(x)))) is not cycle:
-            terms = (*problem.terms[:place], drifting, *problem.terms[place + 1 :])
-            problem = replace(
-                problem, terms=terms, y=problem.y + problem.total(cycle) - problem.total(drifting)
-            )
-    return problem
+    def _with_regressors(self, problem: TrendProblem) -> TrendProblem:
+        blocks, y = Blocks.of(self.bare.tame(problem.x), tuning.BLOCKS), self.bare.tame(problem.y)
+        steps = [step.place for step in problem.breaks]
+        term = fit_regressors(self.regressors, problem.terms, steps, blocks, self.bare.used_rows, y)
+        problem = replace(problem, regressors=term)
+        return problem.with_effects(problem.first)
 
 
 def _check_levels(problem: TrendProblem) -> None:
     if not problem.breaks:
         return
     blocks = Blocks.of(problem.tame(problem.x), tuning.BLOCKS)
-    steps = [blocks.step(one.place) for one in problem.breaks]
-    if np.linalg.matrix_rank([*blocks.means_of(blocks.line), *steps][: blocks.filled - 1]) < 2 + len(steps):
+    columns = [*blocks.means_of(blocks.line), *(blocks.step(step.place) for step in problem.breaks)]
+    if len(columns) >= blocks.filled or np.linalg.matrix_rank(columns) < len(columns):
         raise InputError("The breaks leave a level with too few values: move them apart, or from the ends.")
 
 
 def _with_cycles(bare: TrendProblem, cycles: Sequence[CycleTerm]) -> TrendProblem:
-    """A doubtful cycle is kept if the blocks see its first harmonic, and favour it over curves and noises."""
-    sure = tuple(term for term in cycles if not term.is_doubtful)
-    problem, kept = replace(bare, terms=sure, y=bare.y - bare.total(*sure)), [*sure]
-    for term in cycles:
-        if term.is_doubtful and (pilot := problem.first.pilot) and pilot.components.freedom > 2:
-            seen = [*slow_columns([term], pilot.blocks, lambda column: bare.tame(column[bare.rows])).values()]
-            kept += [term] * bool(seen and log_odds_on(pilot, seen[:2], tuning.CYCLE_SIZE, (1.0, 1.0)) > 0)
-    terms = tuple(term for term in cycles if term in kept)
-    return replace(problem, terms=terms, y=problem.y - bare.total(*kept[len(sure) :]))
+    sure = bare.with_cycles([term for term in cycles if not term.is_doubtful])
+    kept = [term for term in cycles if not term.is_doubtful or _is_favoured(term, sure)]
+    return sure if len(kept) == len(sure.terms) else sure.with_cycles(kept)
 
 
-def _breaks_in(problem: TrendProblem) -> tuple[Break, ...]:
-    first, fits = problem.first, {}
+def _is_favoured(cycle: CycleTerm, problem: TrendProblem) -> bool:
+    """Whether the blocks see its first harmonic, and prefer that to the curves and the noises."""
+    pilot = problem.first.pilot
+    if pilot is None:
+        return False
+    cosine_and_sine = [*slow_columns([cycle], pilot.blocks, problem.used_rows).values()][:2]
+    if not 0 < len(cosine_and_sine) < pilot.components.freedom:
+        return False
+    return log_odds_on(pilot, cosine_and_sine, tuning.CYCLE_SIZE, odds=(1.0, 1.0)) > 0
 
-    def refit(breaks: list[Break]) -> SplineFit:
-        if (key := tuple(one.place for one in breaks)) not in fits:
-            fits[key] = replace(problem, breaks=(*breaks,)).first if breaks else first
-        return fits[key]
 
-    blocks = first.blocks
-    prior = default_prior(blocks.filled, blocks.rows, problem.timescale and problem.timescale / blocks.width)
-    return (
-        *find_breaks(refit, problem.tame(problem.y), prior, Claims(first, problem.walk_odds).walk_evidence),
-    )
+def _with_drift(problem: TrendProblem) -> TrendProblem:
+    if not (problem.terms and problem.first.pilot):
+        return problem
+    for cycle in problem.terms:
+        residuals = problem.tame(problem.y - problem.first.at(problem.x))
+        drifting = with_drift(cycle, problem.used_rows, residuals)
+        if drifting is not cycle:
+            problem = problem.with_cycles([drifting if term is cycle else term for term in problem.terms])
+    return problem
 
 
 def walk_odds(timeline: Timeline, values: Floats, *, is_positive: bool, has_cycles: bool) -> float:

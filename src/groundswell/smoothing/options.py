@@ -1,11 +1,13 @@
 """The options that say how a trend is smoothed, checked against each other and against the times."""
 
 import math
+from collections.abc import Set
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from groundswell.data.durations import describe, measure
+from groundswell.data.periods import bounds
 from groundswell.data.timeline import Timeline
 from groundswell.smoothing.kernel.criteria import CRITERIA
 from groundswell.smoothing.kernel.local import DEGREES
@@ -86,14 +88,16 @@ def _range(timeline: Timeline, search: Any) -> tuple[float, float]:
 
 def break_positions(timeline: Timeline, breaks: Any, smoothing: Smoothing) -> list[float] | None:
     """None where they are to be looked for. A kernel smoother has none."""
-    word = breaks.lower() if isinstance(breaks, str) else breaks if isinstance(breaks, bool) else ""
-    if word in ("auto", True):
+    word = breaks.lower() if isinstance(breaks, str) else None
+    if word == "auto" or breaks is True:
         return None if smoothing.method == "auto" else []
-    times = [] if breaks is None or word in ("none", False) else [*breaks] if np.ndim(breaks) else [breaks]
+    if word == "none" or breaks is None or breaks is False:
+        return []
+    times = list(breaks) if np.ndim(breaks) or isinstance(breaks, Set) else [breaks]
     if times and smoothing.method != "auto":
         raise InputError("Only the default method takes breaks: leave out method, bandwidth and window.")
     try:
-        return sorted(timeline.bounds(time)[0] for time in times)
+        return sorted(bounds(timeline, time).start for time in times)
     except InputError as error:
         raise InputError(
             f"breaks={str(breaks)[:60]} must be 'auto', None or times within the series. {error}"

@@ -1,42 +1,49 @@
 """Rates, changes and accelerations, as weighted sums of the trend over periods."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from groundswell.data.timeline import Timeline
+from groundswell.data.periods import Period
 from groundswell.smoothing.curves import Curve
-from groundswell.smoothing.significance import StudentMixture, polynomial_weights
+from groundswell.smoothing.mixtures import StudentMixture
+from groundswell.smoothing.significance import polynomial_weights
 from groundswell.support.compiled import Floats
-from groundswell.support.errors import InputError
 
 _POINTS_IN_A_GAP = 33
+# A period's end and the position of that same time may differ by so much.
+_ROUNDING = 1e-13
 
 
-def _points(timeline: Timeline, x: Floats, period: Any, degree: int) -> Floats:
-    """The observed positions in a time or a (start, end) period, or even ones if there are too few."""
-    ends = period if np.ndim(period) else (period, period)
-    if len(ends) != 2:
-        raise InputError(f"{str(period)[:60]} must be one time, or a (start, end) pair.")
-    start, end = (
-        float(side) if time is None else timeline.bounds(time)[side] for side, time in enumerate(ends)
-    )
-    if start > end or (degree and start == end):
-        raise InputError(f"The period from {ends[0]} to {ends[1]} must end after it starts.")
-    inside = x[np.searchsorted(x, start - 1e-13) : np.searchsorted(x, end + 1e-13)]
-    is_enough = len(inside) and np.count_nonzero(np.diff(inside)) >= degree
-    return inside if is_enough else np.linspace(start, end, _POINTS_IN_A_GAP)
+class Answer(NamedTuple):
+    value: float
+    """The curve's own. That of a kernel smoother is not the posterior's mean."""
+    law: StudentMixture
+
+    def interval(self, level: float) -> tuple[float, float]:
+        """The posterior's, stretched if need be to hold the value."""
+        low, high = self.law.interval(level)
+        return min(low, self.value), max(high, self.value)
 
 
-def answer(
-    curve: Curve, timeline: Timeline, degree: int, period: Any, *less: Any
-) -> tuple[float, StudentMixture]:
-    """The mean (0), slope (1) or second derivative (2) over a period, less that over any other.
+def answer(curve: Curve, degree: int, period: Period, less: Period | None = None) -> Answer:
+    """The trend's mean (0), slope (1) or second derivative (2) over a period, less that over any other."""
+    x = _points(curve.problem.x, period, degree)
+    weights = polynomial_weights(x, degree)
+    if less:
+        others = _points(curve.problem.x, less, degree)
+        x, places = np.unique(np.append(x, others), return_inverse=True)
+        signed = np.append(weights, -polynomial_weights(others, degree))
+        weights = np.bincount(places, signed).astype(np.float64)
+    values = curve.at(x)
+    # The weights cancel, so the level is taken off first and costs no digits.
+    return Answer(float(weights @ (values - values[0])), curve.problem.claims.weighted_sum(x, weights))
 
-    Gives the curve's own value, and the posterior.
-    """
-    points = [_points(timeline, curve.problem.x, own, degree) for own in (period, *less)]
-    x, places = np.unique(np.concatenate(points), return_inverse=True)
-    signed = [sign * polynomial_weights(own, degree) for sign, own in zip((1, -1), points, strict=False)]
-    weights, values = np.bincount(places, np.concatenate(signed)).astype(np.float64), curve.at(x)
-    return float(weights @ (values - values[0])), curve.problem.claims.weighted_sum(x, weights)
+
+def _points(x: Floats, period: Period, degree: int) -> Floats:
+    """The observed positions in the period, or even ones if those are too few to fix the polynomial."""
+    first, stop = np.searchsorted(x, [period.start - _ROUNDING, period.end + _ROUNDING])
+    inside = x[first:stop]
+    if len(inside) and np.count_nonzero(np.diff(inside)) >= degree:
+        return inside
+    return np.linspace(period.start, period.end, _POINTS_IN_A_GAP)

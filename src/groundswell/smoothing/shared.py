@@ -38,7 +38,7 @@ class SharedPosterior:
         self.basis = np.array([*np.polynomial.legendre.legvander(2 * x - 1, CUBIC - 1).T, *waves])
         self.solver, self.timeline = np.linalg.pinv(self.basis, INDEPENDENT), timeline
         self.blocks = blocks = Blocks.of(x, tuning.BLOCKS)
-        slow = slow_columns(terms, blocks, lambda column: column[rows]).values()
+        slow = slow_columns(terms, blocks, rows).values()
         columns = np.array([*blocks.means_of(blocks.line), *slow]).T[blocks.sizes > 0]
         self.freedom, self.prior = len(columns) - columns.shape[1], default_prior(blocks.filled, blocks.rows)
         self.is_usable = 2 * tuning.STEP_RUN < self.freedom < 2 * tuning.BLOCKS

@@ -6,80 +6,53 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from groundswell.smoothing.mixtures import StudentMixture
 from groundswell.smoothing.spline.blocks import POWERS
 from groundswell.smoothing.spline.fitting import SplineFit
 from groundswell.smoothing.spline.gaussians import Gaussians
 from groundswell.smoothing.spline.posterior import normalised
 from groundswell.smoothing.spline.priors import walk_prior
-from groundswell.smoothing.terms.breaks import Break
+from groundswell.smoothing.terms.breaks import Breaks
 from groundswell.support.compiled import Floats
 from groundswell.support.lazy import cached_property
 
-
-class StudentMixture(NamedTuple):
-    weights: Floats
-    centres: Floats
-    scales: Floats
-    freedom: float
-
-    @property
-    def mean(self) -> float:
-        return float(self.weights @ self.centres)
-
-    @property
-    def std(self) -> float:
-        """Of the normal mixture with these scales."""
-        return math.sqrt(self.weights @ (self.scales**2 + (self.centres - self.mean) ** 2))
-
-    def tail(self, value: float, side: int = 1) -> float:
-        """The probability under `value`, or over it for a `side` of -1."""
-        from scipy.special import stdtr
-
-        return float(self.weights @ stdtr(self.freedom, side * (value - self.centres) / self.scales))
-
-    @property
-    def statistic(self) -> float:
-        return (self.mean / self.std) ** 2 if self.std else 0.0
-
-    @property
-    def pvalue(self) -> float:
-        """Twice the smaller tail at zero."""
-        if not self.scales.all():
-            return float(not self.mean)
-        return min(2 * self.tail(0.0), 2 * self.tail(0.0, -1), 1.0)
-
-    def interval(self, level: float) -> tuple[float, float]:
-        from scipy.optimize import brentq
-        from scipy.special import stdtrit
-
-        if not self.scales.all():
-            return self.mean, self.mean
-        share = (1 - level) / 2
-        reach = -2 * stdtrit(self.freedom, min(share, 0.25)) * self.scales
-        bracket = (self.centres - reach).min(), (self.centres + reach).max()
-        low, high = (
-            brentq(lambda value, side=side: self.tail(value, side) - share, *bracket, xtol=1e-12 * self.std)
-            for side in (1, -1)
-        )
-        return low, high
-
-
-def qvalues(pvalues: Floats) -> Floats:
-    """Benjamini and Hochberg's, among the p-values that are not NaN."""
-    from scipy.stats import false_discovery_control
-
-    found, is_tested = np.array(pvalues, np.float64), ~np.isnan(pvalues)
-    found[is_tested] = false_discovery_control(found[is_tested])
-    return found
+# Of the sizes of the weights. Those that cancel leave a rounding, which a large level would multiply.
+_CANCELLED = 1e-13
 
 
 def polynomial_weights(x: Floats, degree: int) -> Floats:
     """Those whose sum over a curve at x is that derivative of its least-squares polynomial of that degree."""
-    run = x - x.mean()
+    if degree == 0:
+        return np.full(len(x), 1 / len(x))
+    column = x - x.mean()
     if degree == 2:
-        square = run**2 - np.mean(run**2)
-        run = square - run * (square @ run) / (run @ run)
-    return degree * run / (run @ run) if degree else np.full(len(x), 1 / len(x))
+        square = column**2 - np.mean(column**2)
+        column = square - column * (square @ column) / (column @ column)
+    return degree * column / (column @ column)
+
+
+class _Sum(NamedTuple):
+    """Σ weights × a curve at the ascending x."""
+
+    x: Floats
+    weights: Floats
+
+    def of(self, values: Floats) -> float:
+        total = float(self.weights @ values)
+        return total if abs(total) > _CANCELLED * np.abs(self.weights).sum() else 0.0
+
+    def of_steps(self, places: Any) -> Floats:
+        """Of a unit step at each place."""
+        from_each = np.append(np.cumsum(self.weights[::-1])[::-1], 0.0)
+        return from_each[np.searchsorted(self.x, places)]
+
+
+class _Part(NamedTuple):
+    """Some components of a mixture, in the standard unit."""
+
+    shares: Floats
+    centres: Floats
+    variances: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +64,7 @@ class Claims:
 
     fit: SplineFit
     walk_odds: float
-    breaks: tuple[Break, ...] = ()
+    breaks: Breaks = ()
 
     @cached_property
     def _walks(self) -> tuple[Gaussians, Floats] | None:
@@ -99,8 +72,8 @@ class Claims:
         pilot = self.fit.pilot
         if not (pilot and self.walk_odds):
             return None
-        prior, own = walk_prior(pilot.blocks.filled), pilot.components
-        walks = Gaussians(own.design, own.data, prior.models, known=own.known)
+        prior = walk_prior(pilot.blocks.filled)
+        walks = pilot.components.under(prior.models)
         return walks, walks.regression.evidence + prior.log_shares + math.log(self.walk_odds)
 
     @property
@@ -121,54 +94,66 @@ class Claims:
     def _walk_share(self) -> float:
         return self.walk_probability * self.wanders
 
-    def _mixture(self, parts: list[tuple[Any, ...]], first: float, extra: float = 0.0) -> StudentMixture:
-        """From shares, centres and variances in the standard unit, of what is added to a first estimate."""
-        shares, centres, variances = map(np.hstack, zip(*parts or [(1.0, 0.0, 0.0)], strict=True))
-        scales = np.sqrt(self.fit.unit**2 * variances + extra)
-        return StudentMixture(
-            shares / shares.sum(), first + self.fit.unit * centres, scales, self.fit.freedom
-        )
+    def _mixture(self, parts: list[_Part], first: float, extra_variance: float = 0.0) -> StudentMixture:
+        """Of a first estimate plus the parts. An exact fit has none."""
+        parts = parts or [_Part(np.ones(1), np.zeros(1), np.zeros(1))]
+        shares, centres, variances = map(np.concatenate, zip(*parts, strict=True))
+        unit = self.fit.unit
+        scales = np.sqrt(unit**2 * variances + extra_variance)
+        return StudentMixture(shares / shares.sum(), first + unit * centres, scales, self.fit.freedom)
 
     def weighted_sum(self, x: Floats, weights: Floats, *, may_wander: bool = True) -> StudentMixture:
         """The posterior of Σ weights × the trend at the ascending x."""
-        fit, walk_share = self.fit, self._walk_share * may_wander
-        of_line = np.array([weights.sum(), weights @ (x - fit.blocks.x.mean())])
-        # Weights that cancel leave a rounding, which a large level would multiply.
-        level, slope = of_line = of_line * (np.abs(of_line) > 1e-13 * np.abs(weights).sum())
-        later = level - np.append(0.0, np.cumsum(weights))
-        of_columns = [
-            *of_line,
-            *later[np.searchsorted(x, fit.steps)],
-            *np.zeros(len(fit.keys) - len(fit.steps)),
-        ]
-        tilt, parts, misdating = fit.blocks.moments(x, weights) @ POWERS, [], 0.0
-        for share, own, offset, offset_variance in fit.branches:
-            centres, variances = own.components.linear_function(tilt, np.array(of_columns))
-            shares = (1 - walk_share) * share * own.weights
-            parts.append((shares, centres + offset * level, variances + offset_variance * level**2))
-        if walk_share and self._walks:
-            # Of a walk, the line is its drift. What the sum adds to that is a sum of the walk's steps.
-            (walks, evidence), grid = self._walks, fit.blocks.x
-            overall, span = polynomial_weights(grid, 1), np.diff(grid)
-            beyond = later[np.searchsorted(x, grid[1:])] + slope * np.cumsum(overall)[:-1]
-            bend = (weights @ fit.at(x) - slope * overall @ fit.at(grid)) / fit.unit
-            drifts = walks.regression
-            variances = drifts.covariance[1, 1] * drifts.variance * (slope**2 + beyond**2 @ span)
-            parts.append(
-                (walk_share * normalised(evidence), slope * drifts.coefficients[1] + bend, variances)
-            )
-        for one in self.breaks:
-            moved = later[np.searchsorted(x, one.places)] - later[np.searchsorted(x, one.place)]
-            misdating += fit.coefficients.get(one.place, 0.0) ** 2 * (one.chances @ moved**2)
-        return self._mixture(parts, level * fit.centre + slope * fit.slope, misdating)
+        fit, wanted = self.fit, _Sum(x, weights)
+        level, slope = wanted.of(np.ones(len(x))), wanted.of(x - fit.blocks.x.mean())
+        parts = self._under_curves(wanted, level, slope)
+        if may_wander and self.wanders:
+            parts = [part._replace(shares=(1 - self.walk_probability) * part.shares) for part in parts]
+            parts.append(self._under_walks(wanted, slope))
+        return self._mixture(parts, level * fit.centre + slope * fit.slope, self._misdating(wanted))
+
+    def _under_curves(self, wanted: _Sum, level: float, slope: float) -> list[_Part]:
+        """`level` and `slope` are the sum's values for the two columns of the line."""
+        fit, parts = self.fit, []
+        not_in_trend = np.zeros(len(fit.keys) - len(fit.steps))
+        of_columns = np.concatenate(([level, slope], wanted.of_steps(fit.steps), not_in_trend))
+        tilt = fit.blocks.moments(*wanted) @ POWERS
+        for share, posterior, offset, offset_variance in fit.branches:
+            centres, variances = posterior.components.linear_function(tilt, of_columns)
+            shifted = centres + offset * level, variances + offset_variance * level**2
+            parts.append(_Part(share * posterior.weights, *shifted))
+        return parts
+
+    def _under_walks(self, wanted: _Sum, slope: float) -> _Part:
+        """A walk's line is its drift. What the sum adds to that is as unsure as a sum of the walk's steps."""
+        assert self._walks is not None
+        (walks, evidence), fit, x = self._walks, self.fit, self.fit.blocks.x
+        overall = _Sum(x, polynomial_weights(x, 1))
+        beyond_line = wanted.of_steps(x[1:]) - slope * overall.of_steps(x[1:])
+        bend = (wanted.weights @ fit.at(wanted.x) - slope * overall.weights @ fit.at(x)) / fit.unit
+        drift = walks.regression
+        variances = drift.covariance[1, 1] * drift.variance * (slope**2 + beyond_line**2 @ np.diff(x))
+        return _Part(
+            self.walk_probability * normalised(evidence), slope * drift.coefficients[1] + bend, variances
+        )
+
+    def _misdating(self, wanted: _Sum) -> float:
+        """The mean squared change in the sum, as each step moves to its other possible dates."""
+        total = 0.0
+        for step in self.breaks:
+            moves = wanted.of_steps(step.places) - wanted.of_steps(step.place)
+            total += self.fit.coefficients.get(step.place, 0.0) ** 2 * (step.chances @ moves**2)
+        return total
 
     def coefficient(self, key: Any, first: float = 0.0) -> StudentMixture:
         """The posterior of a step's size, or of a column's coefficient given its first estimate."""
-        parts = []
-        for share, own, *_ in self.fit.branches if key in self.fit.keys else ():
-            fit, column = own.components.regression, 2 + self.fit.keys.index(key)
-            variances = fit.covariance[column, column] * fit.variance
-            parts.append((share * own.weights, fit.coefficients[column], variances))
+        if key not in self.fit.keys:
+            return self._mixture([], first)
+        place = self.fit.keys.index(key)
+        parts = [
+            _Part(share * posterior.weights, *posterior.coefficient_laws(place))
+            for share, posterior, *_ in self.fit.branches
+        ]
         return self._mixture(parts, first)
 
     @cached_property
@@ -205,7 +190,7 @@ class Claims:
         tests = [(statistic, pvalue)]
         for one in self.breaks:
             size = self.coefficient(one.place)
-            tests.append((size.statistic, max(size.pvalue, one.doubted)))
+            tests.append((size.statistic, max(size.pvalue, one.doubt)))
         statistic, pvalue = min(tests, key=lambda test: test[1])
         return float(statistic), min(float(pvalue) * len(tests), 1.0)
 

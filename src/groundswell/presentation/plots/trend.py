@@ -34,6 +34,19 @@ def draw_trend(ax: Any, time: Any, data: Floats, band: Sequence[Floats], label: 
     return ax
 
 
+def draw_terms(ax: Any, time: Any, length: int, steps: Sequence[Any], with_effects: Floats | None) -> Any:
+    """Over a trend: the first and last row at which each step may lie, and what the regressors add."""
+    x = time_axis(time, length)
+    if with_effects is not None:
+        rows = outline(with_effects)
+        ax.plot(x[rows], with_effects[rows], color=ACCENT, linewidth=0.7, label="trend and regressors")
+    for place, (earliest, latest) in enumerate(steps):
+        label = None if place else "date of a step (95%)"
+        ax.axvspan(x[max(earliest - 1, 0)], x[latest], color=ACCENT, alpha=0.25, label=label)
+    legend(ax)
+    return ax
+
+
 def draw_geometric_mean(ax: Any, time: Any, data: Floats, logs: Sequence[Floats], name: str | None) -> Any:
     """`logs` is the trend of the data's logarithms, with its low and high edges."""
     ax = draw_trend(
@@ -52,38 +65,6 @@ def draw_slope(ax: Any, time: Any, band: Sequence[Floats], unit: str) -> Any:
     ax.plot(x[rows], certain[rows], color=ACCENT, linewidth=2.2, zorder=5, label="rising or falling")
     ax.set_ylabel(literal(f"change per {unit}"))
     legend(ax)
-    return ax
-
-
-def draw_map(ax: Any, slope: Any, is_clear: Any) -> Any:
-    """`slope` is a DataArray. Without two dimensions, its cells are drawn in order of slope."""
-    ax, values, label = prepare(ax), slope.values, literal(slope.attrs["units"])
-    if slope.ndim != 2:
-        order = np.argsort(values, axis=None)[outline(np.ravel(values))]
-        ax.scatter(
-            np.linspace(0, 100, len(order)),
-            np.ravel(values)[order],
-            6,
-            np.where(np.ravel(is_clear)[order], INK, DATA),
-        )
-        ax.set(xlabel="cells, in order of slope (%)", ylabel=label)
-        return ax
-    if str(slope.dims[0]).lower().startswith(("lon", "x")):
-        slope, values, is_clear = slope.T, values.T, is_clear.T
-    y, x = (
-        own
-        if own.dtype.kind in "fiu" and (own.is_monotonic_increasing or own.is_monotonic_decreasing)
-        else np.arange(len(own))
-        for own in map(slope.get_index, slope.dims)
-    )
-    limit = np.quantile(np.abs(np.nan_to_num(values)), 0.99) or 1.0
-    mesh = ax.pcolormesh(x, y, values, cmap="RdBu_r", vmin=-limit, vmax=limit, rasterized=True)
-    ax.pcolormesh(
-        x, y, np.where(is_clear | np.isnan(values), np.nan, 0), cmap="Greys", alpha=0.65, rasterized=True
-    )
-    ax.figure.colorbar(mesh, ax=ax, label=label, extend="both")
-    ax.set(xlabel=literal(slope.dims[1]), ylabel=literal(slope.dims[0]), facecolor=DATA)
-    ax.grid(False)
     return ax
 
 

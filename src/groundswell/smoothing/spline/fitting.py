@@ -16,7 +16,7 @@ from groundswell.models.search.estimation import fit_model
 from groundswell.models.specification import NamedModel
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.blocks import Blocks
-from groundswell.smoothing.spline.gaussians import Gaussians
+from groundswell.smoothing.spline.gaussians import LINE_COLUMNS, Gaussians
 from groundswell.smoothing.spline.noises import nearest_noises
 from groundswell.smoothing.spline.posterior import Posterior, posterior_of
 from groundswell.smoothing.spline.priors import Prior, default_prior, prior_over
@@ -79,9 +79,11 @@ class SplineFit:
         values = self.blocks.evaluate(pieces @ self.blocks.differentiation(derivative).T, x)
         if derivative:
             return values
-        for step in self.steps:
-            values += self.coefficients[step] * (x >= step)
-        return np.add(values, self.centre, out=values)
+        return np.add(values, self.centre + self.stepped(x), out=values)
+
+    def stepped(self, x: Floats) -> Floats | float:
+        """What the steps add to the trend."""
+        return sum((self.coefficients[step] * (x >= step) for step in self.steps), 0.0)
 
     @property
     def steps(self) -> tuple[float, ...]:
@@ -165,15 +167,8 @@ def fit_spline(
     pilot = first.pilot if first else None
     while True:
         columns = {step: blocks.step(step) for step in others.steps} | others.columns(blocks)
-        series = _Series(
-            blocks,
-            departures,
-            [*columns.values()],
-            others.steps,
-            known,
-            model,
-            timescale and timescale / blocks.width,
-        )
+        in_blocks = timescale and timescale / blocks.width
+        series = _Series(blocks, departures, [*columns.values()], others.steps, known, model, in_blocks)
         own = pilot if pilot and pilot.blocks is blocks else series.pilot()
         fit = SplineFit(blocks, centre, slope, unit, (*columns,), pilot or own, (Branch(1.0, own),))
         if not first:
@@ -221,8 +216,10 @@ class _Series:
     ) -> Posterior:
         data = self._data.copy()
         data[:, -1] -= gap
-        known, start = np.zeros((len(self.known), data.shape[1])), 2 + len(self.steps)
-        known[:, [*range(start, start + self.known.shape[1] - 1), -1]] = self.known
+        # The columns of which something is known follow the steps.
+        known, start = np.zeros((len(self.known), data.shape[1])), LINE_COLUMNS + len(self.steps)
+        weights, sums = self.known[:, :-1], self.known[:, -1]
+        known[:, start : start + weights.shape[1]], known[:, -1] = weights, sums
         prior = self._prior(noise, coarse)
         series = Gaussians(self.blocks.design(variances), data, prior.models, known=known)
         return posterior_of(self.blocks, series, prior, self.steps)
@@ -266,7 +263,9 @@ class _Series:
         branches = []
         if gap and share:
             efficient = self.posterior(noise, gap.means, gap.variances)
-            means = self.blocks.means_of(efficient.mean) + self._data[:, 2:-1] @ efficient.coefficients
+            means = (
+                self.blocks.means_of(efficient.mean) + self._data[:, LINE_COLUMNS:-1] @ efficient.coefficients
+            )
             offset = float(np.average(self._data[:, -1] - means, weights=self.blocks.sizes))
             branches.append(
                 Branch(share, efficient, chance * offset, chance * (variance + (1 - chance) * offset**2))

@@ -14,6 +14,8 @@ from groundswell.support.lazy import cached_property
 
 _NOTHING = np.empty((0, 0))
 _ROUNDING = 1e-15
+LINE_COLUMNS = 2
+"""The level and the line come first."""
 
 
 class Regression(NamedTuple):
@@ -49,6 +51,10 @@ class Gaussians:
     def is_line(self) -> NDArray[np.bool_]:
         return self.models[kalman.SPLINE_SHOCK] == 0
 
+    def under(self, models: Floats) -> "Gaussians":
+        """The same data under other models, of an even stiffness."""
+        return Gaussians(self.design, self.data, models, known=self.known)
+
     def take(self, chosen: NDArray[np.intp]) -> "Gaussians":
         flexibility = self.flexibility.take(chosen, axis=1) if len(self.flexibility) else _NOTHING
         return replace(self, models=self.models.take(chosen, axis=1), flexibility=flexibility)
@@ -83,8 +89,9 @@ class Gaussians:
         if not len(self.known):
             return regress(gram, log_determinant, freedom=self.freedom)
         # Those rows' errors do not scale with the noise, so they are weighed by a first estimate of it.
-        rows, solvable = len(self.known), gram + _ROUNDING**0.5 * np.diag(self.known.any(axis=0))[..., None]
-        solvable[-1, -1] = gram[-1, -1]
+        # A ridge keeps that solvable where the blocks see nothing of a column.
+        rows, is_known = len(self.known), np.append(self.known[:, :-1].any(axis=0), False)
+        solvable = gram + _ROUNDING**0.5 * np.diag(is_known)[..., None]
         variance = regress(solvable, log_determinant, freedom=self.freedom).variance
         gram = gram + (self.known.T @ self.known)[..., None] * variance
         return regress(gram, log_determinant - rows * np.log(variance), freedom=self.freedom + rows)

@@ -15,6 +15,8 @@ State = tuple[float, float, float, float, float, float]
 LANES = 32
 CUBIC = 4
 """How many states the spline has."""
+LEVEL = 0
+"""The state whose shock is a step."""
 _STATES = CUBIC + 2
 
 # The rows of a table of models: the two autoregressions, the covariance of their shocks and of their states

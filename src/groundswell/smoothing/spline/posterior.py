@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.blocks import POWERS, Blocks
-from groundswell.smoothing.spline.gaussians import Gaussians, Regression
+from groundswell.smoothing.spline.gaussians import LINE_COLUMNS, Gaussians, Regression
 from groundswell.smoothing.spline.kalman import LANES
 from groundswell.smoothing.spline.priors import Prior
 from groundswell.smoothing.spline.stiffness import shock_scores, vary_stiffness
@@ -57,9 +57,9 @@ class Posterior:
         slopes = -smooth[:-1]
         slopes[:2] += self.blocks.line[..., None]
         curves = smooth[-1] + np.einsum("cbik,ck->bik", slopes, fit.coefficients)
-        for column, lift in enumerate(self.lifts[..., None], 2):
+        for column, lift in enumerate(self.lifts[..., None], LINE_COLUMNS):
             slopes[column] += lift
-            curves += lift * (fit.coefficients[column] - self.coefficients[column - 2])
+            curves += lift * (fit.coefficients[column] - self.coefficients[column - LINE_COLUMNS])
         return curves, slopes
 
     @cached_property
@@ -80,7 +80,12 @@ class Posterior:
     @property
     def coefficients(self) -> Floats:
         """Of the columns after the level and the line."""
-        return self.components.regression.coefficients[2:] @ self.weights
+        return self.components.regression.coefficients[LINE_COLUMNS:] @ self.weights
+
+    def coefficient_laws(self, place: int) -> tuple[Floats, Floats]:
+        """Each component's centre and variance for one of those coefficients."""
+        fit, column = self.components.regression, LINE_COLUMNS + place
+        return fit.coefficients[column], fit.covariance[column, column] * fit.variance
 
     @cached_property
     def freedoms(self) -> Floats:
@@ -107,7 +112,7 @@ class Posterior:
 
 def posterior_of(blocks: Blocks, series: Gaussians, prior: Prior, steps: tuple[float, ...] = ()) -> Posterior:
     """The prior's models take the place of any that `series` has."""
-    even = Gaussians(series.design, series.data, prior.models, known=series.known)
+    even = series.under(prior.models)
     likelihoods = even.regression.evidence
     joint, models, noises = likelihoods + prior.log_shares, prior.models, prior.noise
     flexibility = np.ones((blocks.count, 1))
@@ -133,13 +138,13 @@ def log_cauchy(size: Floats, variance: Floats, scale: float, freedom: int) -> Fl
 
 def log_odds_on(before: Posterior, columns: list[Floats], scale: float, odds: tuple[float, float]) -> float:
     """On more columns, given their block means, and their prior `odds` beside a line and beside a curve."""
-    own, places = before.components, [2] * len(columns)
+    own, places = before.components, [LINE_COLUMNS] * len(columns)
     data = np.insert(own.data, places, np.transpose(columns), axis=1)
     known = np.insert(own.known, places, 0.0, axis=1) if len(own.known) else own.known
     after = posterior_of(before.blocks, replace(own, data=data, known=known), before.prior)
-    fit, logs = after.components.regression, np.log(np.where(after.components.is_line, *odds) * after.weights)
-    for place, size in enumerate(fit.coefficients[2 : 2 + len(columns)], 2):
-        logs += log_cauchy(size, fit.covariance[place, place] * fit.variance, scale, own.freedom + 2 - place)
+    logs = np.log(np.where(after.components.is_line, *odds) * after.weights)
+    for place in range(len(columns)):
+        logs += log_cauchy(*after.coefficient_laws(place), scale, own.freedom - place)
     return after.evidence - before.evidence + float(np.logaddexp.reduce(logs))
 
 

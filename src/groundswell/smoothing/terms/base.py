@@ -5,13 +5,15 @@ One that averages out within a block cannot move the trend, and keeps its first 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from groundswell.smoothing.spline.blocks import Blocks
+from groundswell.smoothing.spline.gaussians import LINE_COLUMNS
 from groundswell.support.compiled import Floats
 
 # Block means keep this share of the variance of a wave that takes four blocks, the fastest that a trend can
@@ -19,6 +21,9 @@ from groundswell.support.compiled import Floats
 _SEEN = 0.8
 # A column with less than this share left by the earlier ones adds nothing to them.
 INDEPENDENT = 1e-3
+
+Rows = NDArray[np.intp] | slice
+"""Some of a term's rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +49,7 @@ class Term(ABC):
 
 
 def slow_columns(
-    terms: Sequence[Term], blocks: Blocks, observed: Callable[[Floats], Floats], taken: int = 0
+    terms: Sequence[Term], blocks: Blocks, rows: Rows, taken: int = 0
 ) -> dict[tuple[int, int], Floats]:
     """The block means of the columns that the blocks can see, by the place of the term and of the column.
 
@@ -52,7 +57,8 @@ def slow_columns(
     """
     found = {}
     for place, term in enumerate(terms):
-        for position, column in enumerate(map(observed, term.columns())):
+        for position, whole in enumerate(term.columns()):
+            column = whole[rows]
             means = blocks.means(column)
             if means**2 @ blocks.sizes < _SEEN * (column @ column):
                 break
@@ -62,9 +68,11 @@ def slow_columns(
     table = np.array([*blocks.means_of(blocks.line), *found.values()])
     gram = table @ table.T
     # Rounding alone is left of a column that is zero at every time, so each is judged against the largest.
-    least = INDEPENDENT * np.append(gram.diagonal()[:2], np.full(len(found), gram.diagonal()[2:].max()))
-    kept = independent_columns(gram, least)[2 : blocks.filled - 1 - taken]
-    return dict([*found.items()][column - 2] for column in kept)
+    of_line, of_terms = np.split(gram.diagonal(), [LINE_COLUMNS])
+    least = INDEPENDENT * np.append(of_line, np.full(len(found), of_terms.max()))
+    keys, room = [*found], blocks.filled - 1 - taken
+    kept = [keys[column - LINE_COLUMNS] for column in independent_columns(gram, least)[LINE_COLUMNS:room]]
+    return {key: found[key] for key in kept}
 
 
 def independent_columns(gram: Floats, least: Floats) -> list[int]:

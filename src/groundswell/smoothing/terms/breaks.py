@@ -5,13 +5,15 @@ A step is a shock to the spline's first state, so one pass of the smoother score
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.fitting import SplineFit
-from groundswell.smoothing.spline.gaussians import Gaussians
+from groundswell.smoothing.spline.kalman import LEVEL
 from groundswell.smoothing.spline.posterior import (
     Posterior,
     log_cauchy,
@@ -20,18 +22,23 @@ from groundswell.smoothing.spline.posterior import (
     posterior_of,
 )
 from groundswell.smoothing.spline.priors import Prior
-from groundswell.smoothing.terms.whitening import TINY, autoregression, whitened
+from groundswell.smoothing.terms.jumps import sharpest_jump
+from groundswell.smoothing.terms.whitening import SMALL, TINY, autoregression, whitened
 from groundswell.support.compiled import Floats
 
 # A step lies this far before its first value, so that no rounding puts that value on the old level.
 _JUST = 1e-12
+# An edge with less chance than this is not worth dating.
+_NEGLIGIBLE = 1e-6
+# The first round of dating fits the step at an edge, and the second at the value that the first found.
+_DATING_ROUNDS = 2
 
 
 class Break(NamedTuple):
     places: Floats
     """The ascending positions from which the level may be the new one."""
     chances: Floats
-    doubted: float = 0.0
+    doubt: float = 0.0
     """The probability that there is no such step."""
 
     @classmethod
@@ -43,88 +50,163 @@ class Break(NamedTuple):
         return float(self.places[self.chances.argmax()])
 
     def interval(self, level: float) -> tuple[float, float]:
-        low, high = np.quantile(
-            self.places, [0.5 - level / 2, 0.5 + level / 2], weights=self.chances, method="inverted_cdf"
-        )
+        shares = [0.5 - level / 2, 0.5 + level / 2]
+        low, high = np.quantile(self.places, shares, weights=self.chances, method="inverted_cdf")
         return min(low, self.place), max(high, self.place)
 
     def misplacement(self, x: Floats) -> Floats:
         """The chance that the step has come by x, less 1 where it is taken to have."""
-        return np.append(0.0, np.cumsum(self.chances))[np.searchsorted(self.places, x, "right")] - (
-            x >= self.place
-        )
+        has_come = np.append(0.0, np.cumsum(self.chances))[np.searchsorted(self.places, x, "right")]
+        return has_come - (x >= self.place)
 
 
-Refit = Callable[[list[Break]], SplineFit]
+Breaks = tuple[Break, ...]
 
 
-def find_breaks(refit: Refit, y: Floats, prior: Prior, walk_evidence: float) -> list[Break]:
-    """Steps are added while a quick scan favours one more. The whole prior then says how many to keep."""
-    found: list[Break] = []
-    gains, steady = [0.0], 0.0
-    while len(found) < tuning.MOST_STEPS and (pilot := refit(found).pilot):
-        edges, blocks = _scan(pilot), pilot.blocks
-        if np.logaddexp.reduce(edges) < 0:
-            break
-        before = posterior_of(blocks, pilot.components, prior)
+class Candidate(NamedTuple):
+    step: Break
+    log_odds: float
+    """On one more step, at any date."""
+    evidence_without: float
+
+
+@dataclass(frozen=True, eq=False)
+class StepSearch:
+    """Among the values `y`. `refit` gives their quick fit with any steps, and `prior` is the whole one."""
+
+    refit: Callable[[Breaks], SplineFit]
+    y: Floats
+    prior: Prior
+    _fits: dict[tuple[float, ...], SplineFit] = field(default_factory=dict)
+
+    def _fit(self, steps: Breaks) -> SplineFit:
+        key = tuple(one.place for one in steps)
+        if key not in self._fits:
+            self._fits[key] = self.refit(steps)
+        return self._fits[key]
+
+    def likeliest(self, walk_evidence: Callable[[], float]) -> Breaks:
+        """Steps are added while a quick scan favours one more. The whole prior then says how many to keep."""
+        candidates: list[Candidate] = []
+        steps: Breaks = ()
+        while len(steps) < tuning.MOST_STEPS and (candidate := self.one_more(steps)):
+            candidates.append(candidate)
+            steps += (candidate.step,)
+        if not candidates:
+            return ()
         # A walk's large moves are no steps.
-        steady = steady if found else np.logaddexp(0, walk_evidence - before.evidence)
-        found.append(_dated(refit, found, y, edges))
-        odds = log_odds_on(before, [blocks.step(found[-1].place)], tuning.STEP_SIZE, tuning.STEP_ODDS)
-        # The odds at one date, times its prior chance over its posterior one, are those at any (Chib 1995).
-        gains.append(odds - np.log(blocks.sizes[np.isfinite(edges)].sum() * found[-1].chances.max()))
-    chances = normalised(np.append(steady, np.cumsum(gains)[1:]))
-    found = found[: chances.argmax()]
-    for place in range(len(found)):
-        rest = found[:place] + found[place + 1 :]
-        if rest and (pilot := refit(rest).pilot):
-            found[place] = _dated(refit, rest, y, _scan(pilot))
-        found[place] = found[place]._replace(doubted=float(chances[: place + 1].sum()))
-    return sorted(found, key=lambda one: one.place)
+        none = np.logaddexp(0, walk_evidence() - candidates[0].evidence_without)
+        chances = normalised(np.append(none, np.cumsum([one.log_odds for one in candidates])))
+        kept = self._dated_together(steps[: chances.argmax()])
+        doubts = np.cumsum(chances).tolist()
+        found = (step._replace(doubt=doubt) for step, doubt in zip(kept, doubts, strict=False))
+        return tuple(sorted(found, key=lambda step: step.place))
+
+    def one_more(self, steps: Breaks, least_log_odds: float = 0.0) -> Candidate | None:
+        """The better of the blocks' best step and one at the sharpest jump, if the scan gives those odds."""
+        fit = self._fit(steps)
+        if fit.pilot is None:
+            return None
+        edges, blocks = scan_edges(fit.pilot), fit.blocks
+        is_open = np.isfinite(edges)
+        if not is_open.any():
+            return None
+        dates = blocks.sizes[is_open].sum()
+        # Each rival comes with the log of what turns the odds at its date into those at any.
+        rivals: list[tuple[Break, float]] = []
+        if np.logaddexp.reduce(edges) >= least_log_odds:
+            step = self._dated(steps, edges)
+            # That is the date's prior chance over its posterior one (Chib 1995).
+            rivals.append((step, -np.log(dates * step.chances.max())))
+        jump = sharpest_jump(blocks, self.y, fit.steps)
+        if jump:
+            step = Break.at(blocks.x[jump.row])
+            nearest = max(round((step.place - blocks.origin) / blocks.width) - 1, 0)
+            if edges[nearest] + np.log(is_open.sum() / dates) + jump.most_evidence >= least_log_odds:
+                rivals.append((step, jump.evidence(*self._size(steps, step)) - np.log(dates)))
+        if not rivals:
+            return None
+        without = posterior_of(blocks, fit.pilot.components, self.prior)
+        odds = [
+            log_odds_on(without, [blocks.step(step.place)], tuning.STEP_SIZE, tuning.STEP_ODDS) + to_any_date
+            for step, to_any_date in rivals
+        ]
+        return Candidate(rivals[np.argmax(odds)][0], max(odds), without.evidence)
+
+    def _size(self, others: Breaks, step: Break) -> tuple[Floats, Floats, Floats]:
+        """The shares, centres and variances of the quick fit's laws for it, in the series' units."""
+        fit = self._fit((*others, step))
+        assert fit.pilot is not None
+        centres, variances = fit.pilot.coefficient_laws(fit.keys.index(step.place))
+        return fit.pilot.weights, fit.unit * centres, fit.unit**2 * variances
+
+    def _dated_together(self, steps: Breaks) -> Breaks:
+        """Each again, since a date that was found before the other steps were is blurred by them."""
+        for place in range(len(steps) - 1):
+            others = steps[:place] + steps[place + 1 :]
+            again = self.one_more(others)
+            if again:
+                steps = (*others[:place], again.step, *others[place:])
+        return steps
+
+    def _dated(self, others: Breaks, edges: Floats) -> Break:
+        """Each edge's chance is shared among the values of the two blocks beside it, by their likelihood."""
+        blocks = self._fit(others).blocks
+        x, edge_chances = blocks.x, normalised(edges)[blocks.sizes > 0]
+        starts = np.append(0, np.cumsum(blocks.sizes[blocks.sizes > 0]))
+        step = Break.at(x[starts[1 + edge_chances.argmax()]])
+        for _ in range(_DATING_ROUNDS):
+            likelihoods = date_likelihoods(self._fit((*others, step)), self.y, step.place)
+            chances = np.zeros(len(x))
+            for edge in np.flatnonzero(edge_chances > _NEGLIGIBLE):
+                beside = slice(starts[edge] + 1, starts[edge + 2])
+                chances[beside] += edge_chances[edge] * normalised(likelihoods[beside])
+            step = Break(x[chances > 0] - _JUST, chances[chances > 0] / chances.sum())
+        return step
 
 
-def _scan(pilot: Posterior) -> Floats:
+def scan_edges(pilot: Posterior) -> Floats:
     """The log of the odds on a step after each block. Each noise has its line, and its best curve."""
-    is_filled, own, count = pilot.blocks.sizes > 0, pilot.components, len(pilot.noise_weights)
-    passed = np.cumsum(is_filled)
-    taken = [0, passed[-1], *(passed[-1] - pilot.lifts[..., 0] @ is_filled)]
-    is_open = is_filled & (np.abs(np.subtract.outer(passed, taken)).min(axis=1) >= tuning.SHORTEST_LEVEL)
-    edges = np.full(len(passed), -np.inf)
-    if not is_open.any() or own.freedom < 2 * tuning.SHORTEST_LEVEL:
+    is_open, freedom = _open_edges(pilot), pilot.components.freedom
+    edges = np.full(len(is_open), -np.inf)
+    if not is_open.any() or freedom < 2 * tuning.SHORTEST_LEVEL:
         return edges
+    count = len(pilot.noise_weights)
     lines, *curves = (pilot.likelihoods + pilot.prior.log_shares - pilot.evidence).reshape(-1, count)
     pairs = np.append(np.arange(count), np.arange(count) + count * (1 + np.argmax(curves, axis=0)))
-    score, information, fit = Gaussians(
-        own.design, own.data, pilot.prior.models[:, pairs], known=own.known
-    ).scores(0)
-    variance = fit.variance / (information[is_open] + TINY**0.5)
-    size = score[is_open] * variance / fit.variance
-    left = np.maximum(1 - size**2 / (variance * own.freedom), TINY**0.5)
-    joint = 0.5 * (np.log(variance * own.freedom) - (own.freedom - 1) * np.log(left))
-    joint += log_cauchy(size, variance, tuning.STEP_SIZE, own.freedom)
+    score, information, fit = pilot.components.under(pilot.prior.models[:, pairs]).scores(LEVEL)
+    joint = step_evidence(score[is_open], information[is_open], fit.variance, freedom)
     joint += np.append(lines, np.logaddexp.reduce(curves)) + np.log(tuning.STEP_ODDS).repeat(count)
     edges[is_open] = joint.max() + np.log(np.exp(joint - joint.max()).sum(axis=1) / is_open.sum() + TINY**2)
     return edges
 
 
-def _dated(refit: Refit, others: list[Break], y: Floats, edges: Floats) -> Break:
-    """Each edge's chance is shared among the values of the two blocks beside it, by their likelihood."""
-    blocks = refit(others).blocks
-    x, ends = blocks.x, np.unique(np.append(0, np.cumsum(blocks.sizes)))
-    best = Break.at(x[ends[1:][edges[blocks.sizes > 0].argmax()]])
-    for _ in range(2):
-        fit = refit([*others, best])
-        residuals, size = (y - fit.at(x)) / fit.unit, fit.coefficients[best.place] / fit.unit
-        taps = autoregression(residuals[None])
-        variance = np.mean(whitened(residuals, taps) ** 2) + TINY
-        white = whitened(residuals + size * (x >= best.place), taps)
-        overlaps = np.cumsum(np.convolve(white, taps)[::-1])[::-1]
-        likelihood = size * (overlaps + size / 2 * taps.sum() ** 2 * np.arange(len(x))) / variance
-        # Values at one time share a level.
-        likelihood[1:][x[1:] == x[:-1]] = -np.inf
-        chances = np.zeros(len(x))
-        for chance, start, stop in zip(normalised(edges)[blocks.sizes > 0], ends, ends[2:], strict=False):
-            if chance > 1e-6:
-                chances[start + 1 : stop] += chance * normalised(likelihood[start + 1 : stop])
-        best = Break(x[chances > 0] - _JUST, chances[chances > 0] / chances.sum())
-    return best
+def step_evidence(score: Floats, information: Floats, noise_variance: Floats, freedom: int) -> Floats:
+    """The log Bayes factor for one more column, from its score and information at scale 1."""
+    size, variance = score / (information + SMALL), noise_variance / (information + SMALL)
+    unexplained = np.maximum(1 - size**2 / (variance * freedom), SMALL)
+    under_flat_prior = (np.log(variance * freedom) - (freedom - 1) * np.log(unexplained)) / 2
+    return under_flat_prior + log_cauchy(size, variance, tuning.STEP_SIZE, freedom)
+
+
+def _open_edges(pilot: Posterior) -> NDArray[np.bool_]:
+    """Whether a step after each block would leave every level long enough."""
+    is_filled = pilot.blocks.sizes > 0
+    passed = np.cumsum(is_filled)
+    after_steps = pilot.lifts[..., 0] @ is_filled
+    taken = [0, passed[-1], *(passed[-1] - after_steps)]
+    return is_filled & (np.abs(np.subtract.outer(passed, taken)).min(axis=1) >= tuning.SHORTEST_LEVEL)
+
+
+def date_likelihoods(fit: SplineFit, y: Floats, place: float) -> Floats:
+    """The log likelihood of moving the fit's step at `place` to each value, under autoregressive errors."""
+    x = fit.blocks.x
+    residuals, size = (y - fit.at(x)) / fit.unit, fit.coefficients[place] / fit.unit
+    taps = autoregression(residuals[None])
+    variance = np.mean(whitened(residuals, taps) ** 2) + TINY
+    with_step = whitened(residuals + size * (x >= place), taps)
+    overlaps = np.cumsum(np.convolve(with_step, taps)[::-1])[::-1]
+    likelihoods = size * (overlaps + size / 2 * taps.sum() ** 2 * np.arange(len(x))) / variance
+    # Values at one time share a level.
+    likelihoods[1:][x[1:] == x[:-1]] = -np.inf
+    return likelihoods

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from groundswell.data.cycles import Cycle, next_turn, turns
 from groundswell.data.timeline import Timeline
-from groundswell.smoothing.terms.base import Term, independent_columns
+from groundswell.smoothing.terms.base import Rows, Term, independent_columns
 from groundswell.smoothing.terms.whitening import TINY, autoregression, whitened
 from groundswell.support.compiled import Floats
 
@@ -67,8 +67,11 @@ class CycleTerm(Term):
     def next_columns(self) -> Iterator[Floats]:
         return self.columns_at(np.array([next_turn(self.timeline, self.cycle)]))
 
-    def variance(self, rows: Any, residuals: Floats, solved: Floats) -> Floats:
-        """At every row, from the scatter between runs of turns. No coefficient's is under `solved`."""
+    def variance(self, rows: Rows, residuals: Floats, solved: Floats) -> Floats:
+        """At every row, from the scatter between runs of turns. No coefficient's is under `solved`.
+
+        It is that of Student's law for so few runs.
+        """
         turns = self.turns()
         starts, size = runs_of(turns[rows]), len(self.centres)
         gram, sums = np.zeros((size, size)), []
@@ -77,7 +80,7 @@ class CycleTerm(Term):
             gram += table @ table.T
             sums.append(table @ left)
         errors = sums @ np.linalg.pinv(gram, _INDEPENDENT, hermitian=True)
-        covariance = errors.T @ errors * len(starts) / max(len(starts) - 1, 1)
+        covariance = errors.T @ errors * len(starts) / max(len(starts) - 3, 1)
         covariance += np.diag(np.maximum(solved - covariance.diagonal(), 0.0))
         tables = (np.array([*self.columns_at(own)]) for own in np.array_split(turns, _MOST_GROUPS))
         return np.concatenate([np.sum(covariance @ table * table, axis=0) for table in tables])
@@ -117,7 +120,7 @@ class _Regression(NamedTuple):
         return table
 
 
-def fit_cycles(timeline: Timeline, cycles: Sequence[Cycle], rows: Any, y: Floats) -> tuple[CycleTerm, ...]:
+def fit_cycles(timeline: Timeline, cycles: Sequence[Cycle], rows: Rows, y: Floats) -> tuple[CycleTerm, ...]:
     """Those of the cycles that the values `y` show, at these `rows` of the timeline."""
     x = timeline.positions[rows]
     candidates = [

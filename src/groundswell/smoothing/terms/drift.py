@@ -7,16 +7,39 @@ estimates are a constant, a line plus a random walk of unknown strength, and whi
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.posterior import normalised
+from groundswell.smoothing.terms.base import Rows
 from groundswell.smoothing.terms.cycles import CycleTerm, runs_of
-from groundswell.smoothing.terms.whitening import TINY
+from groundswell.smoothing.terms.whitening import SMALL, TINY
 from groundswell.support.compiled import Floats
+
+# The drift's column follows the first harmonic's two, since the slowest must come first.
+_DRIFT_COLUMN = 2
+
+
+class Drift(NamedTuple):
+    """Of the waves of a cycle, with a row for each. Past either end, the cycle keeps its shape there."""
+
+    cycle: CycleTerm
+    knots: Floats
+    """In turns."""
+    means: Floats
+    """Zero for a wave that is likelier to hold still."""
+    squared_errors: Floats
+
+    def at(self, turns: Floats) -> Floats:
+        pairs = zip(self.means, _waves(self.cycle, turns), strict=True)
+        return np.asarray(sum(np.interp(turns, self.knots, mean) * wave for mean, wave in pairs))
+
+    def variance(self, turns: Floats) -> Floats:
+        pairs = zip(self.squared_errors, _waves(self.cycle, turns), strict=True)
+        return np.asarray(sum(np.interp(turns, self.knots, error) * wave**2 for error, wave in pairs))
 
 
 def _waves(cycle: CycleTerm, turns: Floats) -> Iterator[Floats]:
@@ -27,53 +50,55 @@ def _waves(cycle: CycleTerm, turns: Floats) -> Iterator[Floats]:
 
 @dataclass(frozen=True, eq=False)
 class DriftingCycle(CycleTerm):
-    """What the drift adds is one more column. Past either end, the cycle keeps its shape there."""
+    """What the drift adds is one more column."""
 
-    still: CycleTerm
-    knots: Floats
-    """In turns."""
-    moments: Floats
-    """For each wave, the mean and the variance of its drift at each knot."""
-
-    def _sum(self, turns: Floats, moment: int) -> Floats:
-        pairs = zip(self.moments[:, moment], _waves(self.still, turns), strict=True)
-        return np.asarray(
-            sum(np.interp(turns, self.knots, row) * wave ** (1 + moment) for row, wave in pairs)
-        )
+    drift: Drift
 
     def columns_at(self, turns: Floats) -> Iterator[Floats]:
-        harmonics = self.still.columns_at(turns)
-        yield from islice(harmonics, 2)
-        yield self._sum(turns, 0)
+        harmonics = self.drift.cycle.columns_at(turns)
+        yield from islice(harmonics, _DRIFT_COLUMN)
+        yield self.drift.at(turns)
         yield from harmonics
 
-    def variance(self, rows: Any, residuals: Floats, solved: Floats) -> Floats:
-        return self.still.variance(rows, residuals, np.delete(solved, 2)) + self._sum(self.turns(), 1)
+    def variance(self, rows: Rows, residuals: Floats, solved: Floats) -> Floats:
+        still = self.drift.cycle.variance(rows, residuals, np.delete(solved, _DRIFT_COLUMN))
+        return still + self.drift.variance(self.turns())
 
 
-def fit_drift(cycle: CycleTerm, rows: Any, residuals: Floats) -> CycleTerm:
+def with_drift(cycle: CycleTerm, rows: Rows, residuals: Floats) -> CycleTerm:
     """The cycle, with the drift of those waves that are likelier to have one than not."""
+    drift = drift_of(cycle, rows, residuals)
+    if drift is None or not drift.means.any():
+        return cycle
+    coefficients = np.insert(cycle.coefficients, _DRIFT_COLUMN, 1.0)
+    return DriftingCycle(
+        cycle.name, coefficients, cycle.timeline, cycle.cycle, cycle.centres, cycle.is_doubtful, drift
+    )
+
+
+def drift_of(cycle: CycleTerm, rows: Rows, residuals: Floats) -> Drift | None:
+    """From the residuals at these rows. None where there are too few turns to tell."""
     turns = cycle.turns()[rows]
     starts = runs_of(turns)
     if len(starts) < tuning.FEWEST_RUNS:
-        return cycle
+        return None
     middles = np.add.reduceat(turns, starts) / np.diff(starts, append=len(turns))
-    knots, found = np.concatenate(([turns[0]], middles, [turns[-1]])), []
+    knots = np.concatenate(([turns[0]], middles, [turns[-1]]))
+    means, errors = [], []
     for wave in _waves(cycle, turns):
-        found.append(_smoothed((knots - knots[0]) / np.ptp(knots), starts, wave, residuals))
-        if found[-1].any():
-            residuals = residuals - np.interp(turns, knots, found[-1][0]) * wave
-    if not np.any(found):
-        return cycle
-    own: dict[str, Any] = vars(cycle) | {"coefficients": np.insert(cycle.coefficients, 2, 1.0)}
-    return DriftingCycle(**own, still=cycle, knots=knots, moments=np.array(found))
+        mean, error = _smoothed((knots - knots[0]) / np.ptp(knots), starts, wave, residuals)
+        if mean.any():
+            residuals = residuals - np.interp(turns, knots, mean) * wave
+        means.append(mean)
+        errors.append(error)
+    return Drift(cycle, knots, np.array(means), np.array(errors))
 
 
-def _smoothed(x: Floats, starts: NDArray[np.intp], wave: Floats, residuals: Floats) -> Floats:
-    """The mean and the variance of a wave's drift at x: the two ends, and between them each run."""
-    weights = np.add.reduceat(wave**2, starts)
-    if weights.min() <= TINY**0.5 * (np.abs(wave).max() ** 2 + TINY**0.5):
-        return np.zeros((2, len(x)))
+def _smoothed(x: Floats, starts: NDArray[np.intp], wave: Floats, residuals: Floats) -> tuple[Floats, Floats]:
+    """A wave's drift and its mean squared error at x: the two ends, and between them each run."""
+    weights, nothing = np.add.reduceat(wave**2, starts), np.zeros(len(x))
+    if weights.min() <= SMALL * (np.abs(wave).max() ** 2 + SMALL):
+        return nothing, nothing
     estimates, weights = np.add.reduceat(wave * residuals, starts) / weights, weights / weights.sum()
     centring = np.eye(len(x)) - np.pad(weights, 1)
     prior = centring @ (np.outer(x, x) + np.minimum.outer(x, x)) @ centring.T
@@ -85,10 +110,8 @@ def _smoothed(x: Floats, starts: NDArray[np.intp], wave: Floats, residuals: Floa
     scales = np.mean(z**2 / totals, axis=1) + TINY**2
     evidence = -0.5 * (np.log(totals).sum(axis=1) + len(z) * np.log(scales))
     evidence[0] += np.log(len(tuning.DRIFT_STRENGTHS) / tuning.DRIFT_ODDS)
-    chances = normalised(evidence)
-    if chances[0] > 0.5:
-        return np.zeros((2, len(x)))
-    loadings = contrasts @ prior[1:-1]
+    chances, loadings = normalised(evidence), contrasts @ prior[1:-1]
     means = (strengths * z / totals) @ loadings
     variances = scales[:, None] * strengths * (prior.diagonal() - (strengths / totals) @ loadings**2)
-    return np.array([chances @ means, chances @ (variances + (means - chances @ means) ** 2)])
+    estimate = nothing if chances[0] > 0.5 else chances @ means
+    return estimate, chances @ (variances + (means - estimate) ** 2)

@@ -11,14 +11,16 @@ from typing import Any
 import numpy as np
 
 from groundswell.smoothing.spline.blocks import Blocks
-from groundswell.smoothing.terms.base import INDEPENDENT, Term, independent_columns
+from groundswell.smoothing.terms.base import INDEPENDENT, Rows, Term, independent_columns
 from groundswell.smoothing.terms.cycles import CycleTerm, fit_cycles
-from groundswell.smoothing.terms.whitening import TINY, autoregression, whitened
+from groundswell.smoothing.terms.whitening import SMALL, TINY, autoregression, whitened
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 
 # A regressor that a polynomial of this degree follows is as smooth as a trend.
 _SMOOTH_DEGREE = 5
+# Of least squares, each under the autoregression that the one before leaves.
+_ROUNDS = 3
 REGRESSORS = "regressors"
 
 
@@ -49,17 +51,18 @@ def fit_regressors(
     cycles: Sequence[CycleTerm],
     steps: Sequence[float],
     blocks: Blocks,
-    rows: Any,
+    rows: Rows,
     y: Floats,
 ) -> RegressorTerm:
     """For the values `y`, less their cycles, which lie at these `rows` of the regressors."""
     table = np.array([column - column[rows].mean() for column in regressors.values()])
     spreads = table[:, rows].std(axis=1)
-    for column in table if cycles else ():
+    if cycles:
         asked = [term.cycle._replace(is_required=True) for term in cycles]
-        for term in fit_cycles(cycles[0].timeline, asked, rows, column[rows]):
-            column -= term.combined(term.columns())
-        column -= column[rows].mean()
+        for column in table:
+            for term in fit_cycles(cycles[0].timeline, asked, rows, column[rows]):
+                column -= term.combined(term.columns())
+            column -= column[rows].mean()
     table /= spreads[:, None]
     _check_distinct([*regressors], table[:, rows], steps, blocks)
     within = _within_blocks(table[:, rows], y, blocks)
@@ -73,28 +76,33 @@ def _check_distinct(names: list[Any], table: Floats, steps: Sequence[float], blo
     smooth = np.polynomial.legendre.legvander(2 * x - 1, min(_SMOOTH_DEGREE, blocks.filled // 4)).T
     columns = np.vstack((table, smooth, np.less_equal.outer(steps, x)))
     gram, curve = columns @ columns.T / len(x), range(count, len(columns))
+
+    def is_explained(place: int, rivals: Sequence[int]) -> bool:
+        order, least = [*rivals, place], np.append(np.full(len(rivals), SMALL), INDEPENDENT)
+        return len(rivals) not in independent_columns(gram[np.ix_(order, order)], least)
+
     for place, name in enumerate(names):
-        faults = {
-            "repeats with the series' cycles: leave it out, or pass period=None": [],
-            f"is collinear with {', '.join(map(repr, names[:place]))}: leave one out": [*range(place)],
-            "cannot be told from a smooth trend, with any steps: leave it out": [*curve, *range(place)],
-        }
-        for fault, rivals in faults.items():
-            order, least = [*rivals, place], np.append(np.full(len(rivals), TINY**0.5), INDEPENDENT)
-            if len(rivals) not in independent_columns(gram[np.ix_(order, order)], least):
-                raise InputError(f"The regressor {name!r} {fault}.")
+        if is_explained(place, []):
+            fault = "repeats with the series' cycles: leave it out, or pass period=None"
+        elif is_explained(place, range(place)):
+            fault = f"is collinear with {', '.join(map(repr, names[:place]))}: leave one out"
+        elif is_explained(place, [*curve, *range(place)]):
+            fault = "cannot be told from a smooth trend, with any steps: leave it out"
+        else:
+            continue
+        raise InputError(f"The regressor {name!r} {fault}.")
 
 
 def _within_blocks(table: Floats, y: Floats, blocks: Blocks) -> Floats:
     """Least squares on the whitened values less their block means, with errors that may cluster by block."""
     unit, taps = y.std() or 1.0, np.ones(1)
     both = np.vstack((table, (y - y.mean()) / unit))
-    for _ in range(3):
+    for _ in range(_ROUNDS):
         white = whitened(both, taps)
         own = Blocks(blocks.x[len(taps) - 1 :], blocks.origin, blocks.width, blocks.count)
         white = white - [own.spread(own.means(row)) for row in white]
         sizes, directions = np.linalg.eigh(white[:-1] @ white[:-1].T)
-        is_seen = sizes > TINY**0.5 * len(y)
+        is_seen = sizes > SMALL * len(y)
         scaled = (directions[:, is_seen] / np.sqrt(sizes[is_seen])).T
         columns = scaled @ white[:-1]
         effects = columns @ white[-1]

@@ -7,6 +7,8 @@ from groundswell.support.compiled import Floats
 _MOST_LAGS, _VALUES_PER_LAG = 6, 15
 # The variance of an exact fit, in standard units.
 TINY = 1e-24
+# What rounding leaves of a sum of squares near 1.
+SMALL = 1e-12
 
 
 def autoregression(residuals: Floats, fitted: int = 0) -> Floats:

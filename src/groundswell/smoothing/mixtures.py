@@ -1,0 +1,70 @@
+"""The posterior of one number, as a mixture of Student's laws, and q-values for many such numbers."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from groundswell.support.compiled import Floats
+
+
+class StudentMixture(NamedTuple):
+    """A component of scale 0 is certain of its centre, as a line is that it does not accelerate."""
+
+    weights: Floats
+    centres: Floats
+    scales: Floats
+    freedom: float
+
+    @property
+    def mean(self) -> float:
+        return float(self.weights @ self.centres)
+
+    @property
+    def std(self) -> float:
+        """Of the normal mixture with these scales."""
+        return math.sqrt(self.weights @ (self.scales**2 + (self.centres - self.mean) ** 2))
+
+    def tail(self, value: float, side: int = 1) -> float:
+        """The probability at or under `value`, or at or over it for a `side` of -1."""
+        from scipy.special import stdtr
+
+        distances = side * (value - self.centres)
+        ratios = np.where(distances < 0, -np.inf, np.inf)
+        np.divide(distances, self.scales, out=ratios, where=self.scales > 0)
+        return float(self.weights @ stdtr(self.freedom, ratios))
+
+    @property
+    def statistic(self) -> float:
+        return (self.mean / self.std) ** 2 if self.std else 0.0
+
+    @property
+    def pvalue(self) -> float:
+        """Twice the smaller tail at zero."""
+        return min(2 * self.tail(0.0), 2 * self.tail(0.0, -1), 1.0)
+
+    def interval(self, level: float) -> tuple[float, float]:
+        if not self.std:
+            return self.mean, self.mean
+        return self._end((1 - level) / 2, 1), self._end((1 - level) / 2, -1)
+
+    def _end(self, share: float, side: int) -> float:
+        """The value with this share of the law beyond it."""
+        from scipy.optimize import brentq
+        from scipy.special import stdtrit
+
+        reach = self.std - 2 * stdtrit(self.freedom, min(share, 0.25)) * self.scales
+        bracket, tolerance = ((self.centres - reach).min(), (self.centres + reach).max()), 1e-12 * self.std
+        end = brentq(lambda value: self.tail(value, side) - share, *bracket, xtol=tolerance)
+        # The search stops just to one side of a certain value, and might leave it out.
+        certain = self.centres[(self.scales == 0) & (np.abs(self.centres - end) <= 4 * tolerance)]
+        return float(certain[0]) if len(certain) else end
+
+
+def qvalues(pvalues: Floats) -> Floats:
+    """Benjamini and Hochberg's, among the p-values that are not NaN."""
+    from scipy.stats import false_discovery_control
+
+    found, is_tested = np.array(pvalues, np.float64), ~np.isnan(pvalues)
+    found[is_tested] = false_discovery_control(found[is_tested])
+    return found
