@@ -1,13 +1,14 @@
 """`trend_map`: the trend of every cell of a field."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from inspect import signature
-from threading import Lock
 from typing import Any
 
+import loky
 import numpy as np
+from numpy.typing import NDArray
 
 from groundswell.api.trends import trend
 from groundswell.data.durations import rate
@@ -15,25 +16,29 @@ from groundswell.data.observations import Observations, observe
 from groundswell.data.timeline import Timeline
 from groundswell.data.times import spoken_time
 from groundswell.smoothing.decomposition import LEAST_VALUES, timeline_of
-from groundswell.smoothing.shared import SharedPosterior
 from groundswell.smoothing.mixtures import qvalues
+from groundswell.smoothing.shared import Figures, SharedPosterior
 from groundswell.support.compiled import Floats
-from groundswell.support.errors import check_choice
+from groundswell.support.errors import InputError, check_choice
 from groundswell.support.parallel import Progress, run_tasks
 
-_FIGURES = {
+_OPTIONS = [name for name in signature(trend).parameters if name not in ("y", "time")]
+_LONG_NAMES = {
     "slope": "least-squares slope of the trend",
     "low": "low end of the slope's 95% interval",
     "high": "high end of the slope's 95% interval",
     "pvalue": "p-value for a slope of zero",
+    "qvalue": "least false discovery rate at which the slope is not zero",
     "first": "trend at the first time",
     "last": "trend at the last time",
-    "qvalue": "least false discovery rate at which the slope is not zero",
 }
-_WIDTH = len(_FIGURES) - 1
-# So many values are read at a time, and so many cells fitted. So few tasks run on threads, which share work.
-_SLAB, _TILE, _TASKS = 2**23, 256, 128
-_SHARING, _shared = Lock(), dict[Any, SharedPosterior]()
+_WIDTH = len(Figures._fields)
+# So many values are read at a time.
+_SLAB = 2**23
+# A task has so many cells that share a posterior, or so many values if that is less, or so many full fits.
+_TILE, _TILE_VALUES, _FITS = 128, 2**20, 8
+# The shared posterior costs as much as so many full fits.
+_REPAYS = 64
 
 
 def trend_map(
@@ -57,7 +62,7 @@ def trend_map(
     per : duration or float, optional
         The unit of time for the slope, such as "decade".
     exact : bool
-        Call `trend` on every cell. By default, cells with plain Gaussian noise share the work.
+        Call `trend` on every cell. By default, cells with plain noise and no step share the work.
     on_progress : callable, optional
         Called with the number of slabs done and the number in all, unless the field is lazy.
     **options
@@ -77,81 +82,158 @@ def trend_map(
     >>> (found["qvalue"] < 0.05).values.tolist()
     [False, True]
     """
-    import xarray as xr
-
     from groundswell.data.adapters.xarray import field_in, labels_of
 
     for name in options:
-        check_choice("option", name, [*signature(trend).parameters][2:])
+        check_choice("option", name, _OPTIONS)
     field = field_in(field, dim)
     labels = labels_of(field.isel(dict.fromkeys(field.dims[:-1], 0)))
     # One trial refuses a bad option now, and not from the depths of a lazy result.
-    trial = observe(np.cos(np.arange(field.sizes[dim]) ** 2), labels.times())
-    timeline, _ = timeline_of(trial), trend(trial, **options)
+    trial = observe(np.random.default_rng(0).standard_normal(field.sizes[dim]), labels.times())
+    trend(trial, **options)
+    timeline = timeline_of(trial)
     length, unit = rate(timeline, per)
-    compute = partial(_cells, trial, options, exact or bool(options.keys() - {"period"}))
+    cells = _Cells(trial, timeline, labels.times(), options, may_share=not exact and options.keys() <= {"period"})
     if field.chunks:
-        sizes = dict.fromkeys(field.dims, "auto") if len(field.chunks[-1]) > 1 else {}
-        lazy = field.chunk(sizes | {dim: -1}).data
-        table = lazy.map_blocks(compute, chunks=(*lazy.chunks[:-1], _WIDTH), meta=np.empty((0,) * field.ndim))
-        tested = table[..., 3].rechunk(-1).map_blocks(qvalues, dtype=float)
+        figures, tested = _lazily(cells, field)
     else:
-        table = _in_slabs(compute, field.variable, on_progress)
-        tested = qvalues(table[..., 3])
-    arrays = [table[..., at] * (length / timeline.span if at < 3 else 1) for at in range(_WIDTH)] + [tested]
-    slopes, attrs = {"units": f"{labels.attrs.get('units', '1')} / {unit}"}, labels.attrs
-    extras = [slopes, slopes, slopes, {"units": "1"}, attrs, attrs, {"units": "1"}]
+        figures = _in_slabs(cells, field.variable, on_progress)
+        tested = qvalues(figures.pvalue)
+    arrays = figures._asdict() | {"qvalue": tested}
+    for name in ("slope", "low", "high"):
+        arrays[name] = arrays[name] * (length / timeline.span)
+    span = f"{spoken_time(timeline.time_of(0))} to {spoken_time(timeline.time_of(timeline.length - 1))}"
+    return _dataset(field, arrays, labels.attrs, unit).assign_attrs(trend_period=span)
+
+
+def _dataset(field: Any, arrays: Mapping[str, Any], attrs: dict[Any, Any], per: str) -> Any:
+    import xarray as xr
+
+    *dims, time = field.dims
+    of_slopes, of_chances = {"units": f"{attrs.get('units', '1')} / {per}"}, {"units": "1"}
+    own = {"pvalue": of_chances, "qvalue": of_chances, "first": attrs, "last": attrs}
     variables = {
-        name: (field.dims[:-1], array, extra | {"long_name": words})
-        for (name, words), array, extra in zip(_FIGURES.items(), arrays, extras, strict=True)
+        name: (dims, arrays[name], own.get(name, of_slopes) | {"long_name": words})
+        for name, words in _LONG_NAMES.items()
     }
-    span = " to ".join(spoken_time(timeline.time_of(row)) for row in (0, timeline.length - 1))
-    coords = field.coords.to_dataset().drop_dims(dim, errors="ignore").coords
-    return xr.Dataset(variables, coords, attrs | {"trend_period": span})
+    return xr.Dataset(variables, field.coords.to_dataset().drop_dims(time, errors="ignore").coords, attrs)
 
 
-def _in_slabs(compute: Any, field: Any, on_progress: Progress | None) -> Floats:
+@dataclass(frozen=True, eq=False)
+class _Cells:
+    """How to fit series that have the times of `like`. Each gets a row of `Figures`, or of NaN."""
+
+    like: Observations
+    timeline: Timeline
+    times: Any
+    """In the field's own order."""
+    options: Mapping[str, Any]
+    may_share: bool
+
+    def shared(self, rows: Any = slice(None)) -> SharedPosterior | None:
+        """For the series that have values at these rows, if they can share one."""
+        if not self.may_share:
+            return None
+        try:
+            shared = SharedPosterior(self.timeline, rows, self.options.get("period", "auto"))
+        except InputError:
+            return None
+        return shared if shared.is_usable else None
+
+    def table(self, field: Any, complete: SharedPosterior | None, *, on_every_core: bool = False) -> Floats:
+        """Time is the field's last axis, and the figures are the table's. `complete` is for cells with no gap."""
+        cells = field.reshape(-1, field.shape[-1])
+        table, is_seen = np.full((len(cells), _WIDTH), np.nan), ~np.isnan(cells)
+        is_left = np.count_nonzero(is_seen, axis=1) >= LEAST_VALUES
+        for members in _with_same_gaps(is_seen, np.flatnonzero(is_left)):
+            rows = np.flatnonzero(self.like.in_time_order(is_seen[members[0]]))
+            if len(rows) == self.timeline.length:
+                shared = complete
+            else:
+                shared = self.shared(rows) if len(members) >= _REPAYS else None
+            if shared:
+                columns = self.like.in_time_order(np.arange(self.timeline.length))[rows]
+                figures, is_plain = _share(shared, cells, members, columns, on_every_core)
+                table[members[is_plain]], is_left[members[is_plain]] = figures[is_plain], False
+        if is_left.any():
+            tiles = _pieces(cells[is_left], _FITS)
+            fits = run_tasks(self._full_fits, tiles) if on_every_core else map(self._full_fits, tiles)
+            table[is_left] = np.concatenate(list(fits))
+        return table.reshape(*field.shape[:-1], _WIDTH)
+
+    def _full_fits(self, cells: Floats) -> Floats:
+        table = np.full((len(cells), _WIDTH), np.nan)
+        for row, values in zip(table, cells, strict=True):
+            try:
+                series = observe(values, self.times)
+            except InputError as error:
+                raise InputError(f"A cell of the field cannot be used. {error}") from None
+            try:
+                fit = trend(series, **self.options)
+            except InputError:
+                # The options passed their trial, so this cell has too few values for them.
+                continue
+            slope, over_span = fit.rate(), self.timeline.span / rate(self.timeline, None)[0]
+            slopes = over_span * np.array([slope.value, slope.low, slope.high])
+            row[:] = *slopes, slope.pvalue, fit._trend[0], fit._trend[-1]
+        return table
+
+
+def _pieces(cells: NDArray[Any], size: int) -> list[NDArray[Any]]:
+    return [cells[start : start + size] for start in range(0, len(cells), size)]
+
+
+def _with_same_gaps(is_seen: NDArray[np.bool_], cells: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    groups: dict[bytes, list[int]] = {}
+    for cell, pattern in zip(cells.tolist(), np.packbits(is_seen, axis=1)[cells], strict=True):
+        groups.setdefault(pattern.tobytes(), []).append(cell)
+    return [np.array(group) for group in groups.values()]
+
+
+def _share(
+    shared: SharedPosterior, cells: Any, members: NDArray[np.intp], columns: NDArray[np.intp], on_every_core: bool
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """The members' figures from their values in these columns, and whether each is plain."""
+
+    def figures_of(tile: NDArray[np.intp]) -> tuple[Floats, NDArray[np.bool_]]:
+        # A constant or an infinite cell gives NaN here, and is not plain.
+        with np.errstate(all="ignore"):
+            figures, is_plain = shared.figures(cells[np.ix_(tile, columns)].astype(np.float64))
+        return np.transpose(figures), is_plain
+
+    tiles = _pieces(members, max(min(_TILE, _TILE_VALUES // len(columns)), 1))
+    # Threads need no copy of the matrices, and their products release the interpreter's lock.
+    with ThreadPoolExecutor(loky.cpu_count() if on_every_core else 1) as threads:
+        tables, flags = zip(*threads.map(figures_of, tiles), strict=True)
+    return np.concatenate(tables), np.concatenate(flags)
+
+
+def _in_slabs(cells: _Cells, field: Any, on_progress: Progress | None) -> Figures:
     """A field that is still in its file is read a slab at a time, across its longest dimension."""
+    complete = cells.shared()
     if field.ndim == 1:
-        return compute(field.values)
+        return Figures(*cells.table(field.values, complete))
     cut, slabs = int(np.argmax(field.shape[:-1])), []
     width = max(_SLAB * field.shape[cut] // field.size, 1)
     starts = range(0, field.shape[cut], width)
     for start in starts:
         slab = field.isel({field.dims[cut]: slice(start, start + width)}).values
-        cells = slab.reshape(-1, slab.shape[-1])
-        tiles = run_tasks(compute, np.array_split(cells, min(-(-len(cells) // _TILE), _TASKS)))
-        slabs.append(np.concatenate(tiles).reshape(*slab.shape[:-1], _WIDTH))
+        slabs.append(cells.table(slab, complete, on_every_core=True))
         if on_progress:
             on_progress(len(slabs), len(starts))
-    return np.concatenate(slabs, axis=cut)
+    return Figures(*np.moveaxis(np.concatenate(slabs, axis=cut), -1, 0))
 
 
-def _cells(like: Observations, options: Mapping[str, Any], exact: bool, field: Any) -> Floats:
-    """The figures of each series along the last axis, with slopes over the whole span."""
-    cells, timeline = field.reshape(-1, field.shape[-1]), timeline_of(like)
-    table = np.full((len(cells), _WIDTH), np.nan)
-    for start in range(0, len(cells), _TILE):
-        values = like.in_time_order(cells[start : start + _TILE].T).T.astype(np.float64, order="C")
-        found, counts = table[start : start + _TILE], np.count_nonzero(~np.isnan(values), axis=1)
-        rows = np.flatnonzero(~np.isnan(values).all(axis=0))
-        is_whole = (counts == len(rows)) & (counts >= LEAST_VALUES)
-        if not exact and is_whole.any() and (shared := _sharing(timeline, rows, options)).is_usable:
-            with np.errstate(all="ignore"):
-                found[is_whole] = shared.figures(values[np.ix_(is_whole, rows)])
-        for cell in np.flatnonzero(np.isnan(found).any(axis=1) & (counts >= LEAST_VALUES)):
-            series = observe(values[cell], like.time)
-            fit = trend(replace(series, order=like.order), **options)
-            law = fit._curve.problem.claims.slope
-            found[cell] = fit._curve.overall_slope(), *law.interval(0.95), law.pvalue, *fit._trend[[0, -1]]
-    return table.reshape(*field.shape[:-1], _WIDTH)
+def _lazily(cells: _Cells, field: Any) -> tuple[Figures, Any]:
+    """The figures and the q-values as Dask arrays. A chunk must hold every time of its cells."""
+    import dask
 
-
-def _sharing(timeline: Timeline, rows: Any, options: Mapping[str, Any]) -> SharedPosterior:
-    """A process keeps the latest, for the chunks that follow."""
-    key = timeline.axis.tobytes(), timeline.unit, str(timeline.time_of(0)), rows.tobytes(), repr(options)
-    with _SHARING:
-        if key not in _shared:
-            _shared.clear()
-            _shared[key] = SharedPosterior(timeline, rows, options.get("period", "auto"))
-        return _shared[key]
+    array = field.data
+    if len(array.chunks[-1]) > 1:
+        sizes = dict.fromkeys(range(array.ndim - 1), "auto") | {array.ndim - 1: -1}
+        array = array.rechunk(sizes, block_size_limit=_SLAB * array.itemsize)
+    complete, meta = dask.delayed(cells.shared)(), np.empty((0,) * array.ndim)
+    table = array.map_blocks(cells.table, complete, chunks=(*array.chunks[:-1], _WIDTH), meta=meta)
+    figures = Figures(*(table[..., place] for place in range(_WIDTH)))
+    pvalues: Any = figures.pvalue
+    return figures, pvalues.rechunk(-1).map_blocks(qvalues, dtype=float)

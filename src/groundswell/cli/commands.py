@@ -1,6 +1,7 @@
 """The commands for one part of an analysis: trend, fit and density."""
 
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Context, Option
@@ -11,6 +12,9 @@ from groundswell.cli import options as o
 from groundswell.cli.options import number_or_name
 from groundswell.cli.running import run
 from groundswell.support.errors import InputError
+
+_FOR_GRIDS = {"per", "exact", "scheduler"}
+_FOR_TABLES = {"missing", "sheet", "dayfirst", "decimal", "transform", "regressor"}
 
 
 def trend(
@@ -40,7 +44,7 @@ def trend(
     exact: Annotated[bool, Option("--exact", help="For a map, fit each cell alone.")] = False,
     scheduler: o.Scheduler = None,
     json: o.Json = False,
-    output: o.Output = None,
+    output: Annotated[Path | None, o.text("Write a table to .csv or .parquet, or a map to .nc.", "FILE")] = None,
     report: o.Report = None,
 ) -> None:
     """The trend, with its band, slope, steps and seasonal cycle. A NetCDF grid gives a map.
@@ -63,22 +67,22 @@ def trend(
         "timescale": number_or_name(timescale),
         "breaks": o.break_times(breaks),
     }
-    is_grid = file.lower().endswith(maps.SUFFIXES)
-    given = {
-        one.name
-        for one in context.command.params
-        if context.params[one.name or ""] not in (one.default, (), [])
-    }
-    for name in given & (
-        {"missing", "sheet", "dayfirst", "decimal", "transform", "regressor"}
-        if is_grid
-        else {"per", "exact", "scheduler"}
-    ):
-        raise InputError(f"--{name} is {'not' if is_grid else 'only'} for a NetCDF grid.")
-    if not is_grid:
+    given = {name for name, value in context.params.items() if value not in (_default(context, name), (), [])}
+    if not file.lower().endswith(maps.SUFFIXES):
+        _refuse(given & _FOR_GRIDS, "is only for a NetCDF grid")
         return run(context, file, partial(gs.trend, **settings), transform)
+    _refuse(given & _FOR_TABLES, "is not for a NetCDF grid")
     chosen = {name: value for name, value in settings.items() if name in given}
     return maps.map_file(context, file, chosen | {"per": number_or_name(per), "exact": exact})
+
+
+def _default(context: Context, name: str) -> Any:
+    return next(option.default for option in context.command.params if option.name == name)
+
+
+def _refuse(options: set[str], reason: str) -> None:
+    if options:
+        raise InputError(f"--{min(options)} {reason}: leave it out.")
 
 
 def fit(

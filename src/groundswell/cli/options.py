@@ -57,7 +57,7 @@ def number_or_name(value: str | None) -> Any:
 
 def break_times(listed: str) -> Any:
     times = [number_or_name(time.strip()) for time in listed.split(",")]
-    return times if times[1:] else times[0]
+    return times if len(times) > 1 else times[0]
 
 
 def numbers(option: str, listed: str, kind: type = float) -> list[Any]:

@@ -3,15 +3,21 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from groundswell.files.table import find, listed
 from groundswell.support.errors import InputError
 
 
+class Grid(NamedTuple):
+    dataset: Any
+    variable: str
+    time: str
+    """The name of that dimension."""
+
+
 @contextmanager
-def open_grid(path: str, column: str | None, time: str | None) -> Iterator[tuple[Any, str, str]]:
-    """The Dataset, the name of its variable, and that of its dimension of time."""
+def open_grid(path: str, column: str | None, time: str | None) -> Iterator[Grid]:
     try:
         import netCDF4  # noqa: F401
         import xarray as xr
@@ -26,18 +32,30 @@ def open_grid(path: str, column: str | None, time: str | None) -> Iterator[tuple
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read as NetCDF: {error}") from None
     with grid:
-        dims = [*grid.dims]
-        dated = [dim for dim in dims if dim == "time" or " since " in grid[dim].encoding.get("units", "")]
-        if not time and len(dated) != 1:
-            raise InputError(f"The dimension of time is not evident: choose time= from {listed(dims)}.")
-        dim = dims[find("time", time, dims)] if time else dated[0]
-        names = [
-            name
-            for name, own in grid.items()
-            if dim in own.dims and own.dtype.kind in "fiu" and not name.endswith(("_bnds", "_bounds"))
-        ]
-        if not column and len(names) != 1:
-            raise InputError(
-                f"One variable is needed along {dim!r}: choose column= from {listed(names) or 'none'}."
-            )
-        yield grid, names[find("column", column, names) if column else 0], dim
+        dim = _time_dimension(grid, time)
+        yield Grid(grid, _variable(grid, dim, column), dim)
+
+
+def _time_dimension(dataset: Any, time: str | None) -> str:
+    dims = list(dataset.dims)
+    if time:
+        return dims[find("time", time, dims)]
+    dated = [dim for dim in dims if dim == "time" or " since " in dataset[dim].encoding.get("units", "")]
+    if len(dated) != 1:
+        raise InputError(f"The dimension of time is not evident: choose time= from {listed(dims)}.")
+    return dated[0]
+
+
+def _variable(dataset: Any, dim: str, column: str | None) -> str:
+    names = [
+        name
+        for name, variable in dataset.items()
+        if dim in variable.dims and variable.dtype.kind in "fiu" and not name.endswith(("_bnds", "_bounds"))
+    ]
+    if not names:
+        raise InputError(f"No variable holds numbers along {dim!r}: choose another dimension with time=.")
+    if column:
+        return names[find("column", column, names)]
+    if len(names) > 1:
+        raise InputError(f"Several variables lie along {dim!r}: choose column= from {listed(names)}.")
+    return names[0]

@@ -34,11 +34,11 @@ def map_summary(found: Any, name: str) -> Summary:
 
 
 def map_page(found: Any, name: str, call: str) -> str:
-    from groundswell.presentation.plots.trend import draw_map
+    from groundswell.presentation.plots.maps import draw_map
     from groundswell.presentation.report.page import Chart, Contents, Section, render
 
     summary, slope = map_summary(found, name), found["slope"].squeeze()
     drawing = partial(draw_map, slope=slope, is_clear=found["qvalue"].values.squeeze() < _FALSE_DISCOVERIES)
-    caption = "The slope of each cell. Where it is pale, it cannot be told from zero."
+    caption = f"The slope of each cell. Those with a q-value over {_FALSE_DISCOVERIES} are faded."
     section = Section(summary.title, [Chart(drawing, caption)], summary.facts, notes=summary.notes)
     return render(name, None, Contents([], [section]), call)

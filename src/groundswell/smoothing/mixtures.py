@@ -7,6 +7,8 @@ import numpy as np
 
 from groundswell.support.compiled import Floats
 
+_NEGLIGIBLE, _SECANTS = 1e-6, 5
+
 
 class StudentMixture(NamedTuple):
     """A component of scale 0 is certain of its centre, as a line is that it does not accelerate."""
@@ -59,6 +61,58 @@ class StudentMixture(NamedTuple):
         # The search stops just to one side of a certain value, and might leave it out.
         certain = self.centres[(self.scales == 0) & (np.abs(self.centres - end) <= 4 * tolerance)]
         return float(certain[0]) if len(certain) else end
+
+
+class StudentMixtures(NamedTuple):
+    """Many at once, with a row for each. Every scale is positive."""
+
+    weights: Floats
+    centres: Floats
+    scales: Floats
+    freedom: float
+
+    def mixed(self, others: "StudentMixtures", shares: Floats) -> "StudentMixtures":
+        """Each with that share of the other in its row."""
+        weights = np.hstack(((1 - shares[:, None]) * self.weights, shares[:, None] * others.weights))
+        centres, scales = np.hstack((self.centres, others.centres)), np.hstack((self.scales, others.scales))
+        return StudentMixtures(weights, centres, scales, self.freedom)
+
+    def scaled(self, shifts: Floats, factors: Floats) -> "StudentMixtures":
+        """Of a column of shifts, plus a column of factors times these."""
+        return self._replace(centres=shifts + factors * self.centres, scales=factors * self.scales)
+
+    @property
+    def mean(self) -> Floats:
+        return (self.weights * self.centres).sum(axis=1)
+
+    def _tail(self, values: Floats, sides: Floats | int) -> Floats:
+        from scipy.special import stdtr
+
+        ratios = sides * (values[:, None] - self.centres) / self.scales
+        # Student's law is slow to evaluate, and most components have next to no weight.
+        matters = self.weights > _NEGLIGIBLE
+        tails = np.zeros(ratios.shape)
+        tails[matters] = stdtr(self.freedom, ratios[matters])
+        return (self.weights * tails).sum(axis=1)
+
+    @property
+    def pvalue(self) -> Floats:
+        tail = self._tail(np.zeros(len(self.weights)), np.where(self.mean < 0, -1.0, 1.0)[:, None])
+        return 2 * np.minimum(tail, 1 - tail)
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        return self._end((1 - level) / 2, 1), self._end((1 - level) / 2, -1)
+
+    def _end(self, share: float, side: int) -> Floats:
+        """On the scale of Student's quantiles a mixture is nearly straight, so a few secants find it."""
+        from scipy.special import stdtrit
+
+        mean, target = self.mean, stdtrit(self.freedom, share)
+        squares = self.scales**2 + (self.centres - mean[:, None]) ** 2
+        reach = side * target * np.sqrt((self.weights * squares).sum(axis=1))
+        for _ in range(_SECANTS):
+            reach *= target / stdtrit(self.freedom, self._tail(mean + reach, side))
+        return mean + reach
 
 
 def qvalues(pvalues: Floats) -> Floats:

@@ -4,131 +4,253 @@ Under Gaussian noise and an even stiffness, each pair of the prior has an eviden
 the block means, and a slope that is a linear one. A series that shows more than that is left to the full fit.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, log_softmax, logsumexp, softmax
 
 from groundswell.data.cycles import cycles_of
 from groundswell.data.timeline import Timeline
 from groundswell.smoothing.decomposition import walk_odds
+from groundswell.smoothing.mixtures import StudentMixtures
+from groundswell.smoothing.outliers import wild_rows
 from groundswell.smoothing.significance import polynomial_weights
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.blocks import Blocks
-from groundswell.smoothing.spline.gaussians import Gaussians
-from groundswell.smoothing.spline.kalman import CUBIC
-from groundswell.smoothing.spline.priors import default_prior, walk_prior
-from groundswell.smoothing.terms.base import INDEPENDENT, slow_columns
+from groundswell.smoothing.spline.gaussians import LINE_COLUMNS, Gaussians
+from groundswell.smoothing.spline.priors import Prior, default_prior, walk_prior
+from groundswell.smoothing.spline.response import has_ties
+from groundswell.smoothing.spline.scores import fit_score, is_skewed, thinned
+from groundswell.smoothing.terms.base import INDEPENDENT, Rows, slow_columns
+from groundswell.smoothing.terms.breaks import step_evidence
 from groundswell.smoothing.terms.cycles import CycleTerm
+from groundswell.smoothing.terms.whitening import SMALL, TINY
 from groundswell.support.compiled import Floats
 
-# Signs for the full fit: what an efficient score would gain, the odds on a walk, and a jump in deviations.
-_GAIN, _WALK, _JUMP = 0.25, 0.3, 4.2
+Flags = NDArray[np.bool_]
+
+# The cycles are fitted beside a polynomial of this degree, which stands for the trend.
+_DEGREE = 3
+# With fewer blocks the full fit is quick, and with more, the matrices are too large.
+_FEWEST_BLOCKS, _MOST_BLOCKS = 32, 2 * tuning.BLOCKS
+# A series with less than this chance of a walk, before the signs for or against one, is not asked for them.
+_NO_WALK = 1e-2
+
+
+class Figures(NamedTuple):
+    """An entry for each series. Slopes are over the whole span, and the interval is at 95%."""
+
+    slope: Floats
+    low: Floats
+    high: Floats
+    pvalue: Floats
+    first: Floats
+    last: Floats
+
+
+class _Kind(NamedTuple):
+    """One kind of trend under each noise, for block means m with covariance V and columns X."""
+
+    precision: Floats
+    """V⁻¹."""
+    whitened: Floats
+    """V⁻¹ X."""
+    doubt: Floats
+    """(X' V⁻¹ X)⁻¹."""
+    form: Floats
+    """Q, where m' Q m is the whitened residuals' sum of squares."""
+    constants: Floats
+    """The log of each pair's share, and its evidence but for the term in m."""
+
+
+class _Pairs(NamedTuple):
+    """A prior's pairs, as operators on the means of the filled blocks. The first axis counts them."""
+
+    forms: Floats
+    """The upper triangle of each Q, doubled off the diagonal."""
+    constants: Floats
+    weights: Floats
+    """For each of some estimates, its weights on the means."""
+    variances: Floats
+    """Of those estimates, at scale 1."""
+
+    def evidence(self, products: Floats, freedom: int) -> tuple[Floats, Floats]:
+        """For each series and pair: the log of share times evidence, and the noise's squared scale."""
+        squares = np.maximum(products @ self.forms.T, TINY)
+        return self.constants - freedom / 2 * np.log(squares), squares / freedom
+
+    def estimates(self, means: Floats) -> Floats:
+        return np.tensordot(means, self.weights, (1, 2))
 
 
 class SharedPosterior:
     """For series with values at these `rows` of the timeline."""
 
-    def __init__(self, timeline: Timeline, rows: Any, period: Any) -> None:
+    def __init__(self, timeline: Timeline, rows: Rows, period: Any) -> None:
         x, terms = timeline.positions[rows], []
         for cycle in cycles_of(timeline, period, len(x)):
             zeros = np.zeros(2 * cycle.harmonics)
-            terms.append(CycleTerm(cycle.name, zeros, timeline, cycle, zeros, False))
-        waves = (column[rows] for term in terms for column in term.columns())
-        self.basis = np.array([*np.polynomial.legendre.legvander(2 * x - 1, CUBIC - 1).T, *waves])
-        self.solver, self.timeline = np.linalg.pinv(self.basis, INDEPENDENT), timeline
-        self.blocks = blocks = Blocks.of(x, tuning.BLOCKS)
-        slow = slow_columns(terms, blocks, rows).values()
-        columns = np.array([*blocks.means_of(blocks.line), *slow]).T[blocks.sizes > 0]
-        self.freedom, self.prior = len(columns) - columns.shape[1], default_prior(blocks.filled, blocks.rows)
-        self.is_usable = 2 * tuning.STEP_RUN < self.freedom < 2 * tuning.BLOCKS
-        if self.is_usable:
-            parts = zip(*self._operators(columns), strict=True)
-            self.forms, self.weights, self.variances, self.constants = map(np.concatenate, parts)
+            terms.append(CycleTerm(cycle.name, zeros, timeline, cycle, zeros, is_doubtful=False))
+        blocks = Blocks.of(x, tuning.BLOCKS)
+        columns = np.array([*blocks.means_of(blocks.line), *slow_columns(terms, blocks, rows).values()])
+        self.timeline, self.blocks, self.sizes = timeline, blocks, blocks.sizes[blocks.sizes > 0]
+        self.columns, self.freedom = columns.T[blocks.sizes > 0], blocks.filled - len(columns)
+        self.is_usable = self.freedom >= _FEWEST_BLOCKS and blocks.filled <= _MOST_BLOCKS
+        if not self.is_usable:
+            return
+        waves = [column[rows] for term in terms for column in term.columns()]
+        self.basis = np.array([*np.polynomial.legendre.legvander(2 * x - 1, _DEGREE).T, *waves])
+        self.solver = np.linalg.pinv(self.basis, INDEPENDENT)
+        self.prior = default_prior(blocks.filled, blocks.rows)
+        self.curves = self._pairs(self.prior, self._slope_and_ends)
+        self.walks = self._pairs(walk_prior(blocks.filled), self._slope_and_ends)
+        self.pilots = self._pairs(default_prior(blocks.filled, blocks.rows, coarse=True), self._steps)
 
-    def _operators(self, columns: Floats) -> Iterator[tuple[Floats, ...]]:
-        """For each kind of trend, then the walks. A unit column for each block makes the filter invert V."""
-        blocks, prior, walks = self.blocks, self.prior, walk_prior(self.blocks.filled)
-        middles, sizes, size = columns[:, 1], blocks.sizes[blocks.sizes > 0], blocks.filled
-        # The slope, and each end from the two blocks beside it, as weights on the trend's block means.
-        wanted = np.zeros((size, 3))
-        wanted[:, 0] = middles * sizes / (middles**2 @ sizes)
-        for end, pair in enumerate(([0, 1], [-2, -1])):
-            wanted[pair, 1 + end] = np.linalg.solve(columns[pair, :2].T, [1, end - blocks.x.mean()])
-        of_line = columns.T @ wanted * (np.arange(columns.shape[1]) < 2)[:, None]
-        unit, count = np.eye(blocks.count).compress(blocks.sizes > 0, axis=1), len(prior.noises.shares)
-        kinds = [(prior, slice(start, start + count)) for start in range(0, len(prior.noise), count)]
-        for own, pairs in (*kinds, (walks, slice(None))):
-            gram, log_determinant = Gaussians(blocks.design(), unit, own.models[:, pairs]).sums
+    def _kinds(self, prior: Prior) -> Iterator[_Kind]:
+        """The line comes first. A unit column for each block makes the filter invert V."""
+        blocks, count = self.blocks, len(prior.noises.shares)
+        units = np.eye(blocks.count).compress(blocks.sizes > 0, axis=1)
+        for start in range(0, len(prior.noise), count):
+            pairs = slice(start, start + count)
+            gram, log_determinant = Gaussians(blocks.design(), units, prior.models[:, pairs]).sums
             precision = np.ascontiguousarray(gram.T)
-            if not pairs.start:
+            whitened = precision @ self.columns
+            doubt = np.linalg.inv(self.columns.T @ whitened)
+            constants = (np.linalg.slogdet(doubt)[1] - log_determinant) / 2 + prior.log_shares[pairs]
+            yield _Kind(precision, whitened, doubt, precision - whitened @ doubt @ whitened.mT, constants)
+
+    def _pairs(self, prior: Prior, estimator: Callable[[_Kind, Floats], tuple[Floats, Floats]]) -> _Pairs:
+        size, parts = len(self.columns), list[tuple[Floats, ...]]()
+        for kind in self._kinds(prior):
+            if not parts:
                 # With a line for a trend, V is the noise's own.
-                noise = np.linalg.solve(precision, wanted[None])
-            whitened, gains = precision @ columns, wanted - precision @ noise
-            doubt, left = np.linalg.inv(columns.T @ whitened), of_line - columns.T @ gains
-            forms = (precision - whitened @ doubt @ whitened.mT) * (2 - np.eye(size))
-            variances = (noise * gains).sum(axis=1) + (left * (doubt @ left)).sum(axis=1)
-            constants = (np.linalg.slogdet(doubt)[1] - log_determinant) / 2 + own.log_shares[pairs]
-            weights = (gains + whitened @ doubt @ left).mT
-            yield forms[:, *np.triu_indices(size)], weights, variances[:, 0], constants
+                noise = np.linalg.inv(kind.precision)
+            packed = (kind.form * (2 - np.eye(size)))[:, *np.triu_indices(size)]
+            parts.append((packed, kind.constants, *estimator(kind, noise)))
+        return _Pairs(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def figures(self, values: Floats) -> Floats:
-        """For each row: the slope over the span, its 95% interval and p-value, and both ends; or else NaN."""
-        x, sizes, count = self.blocks.x, self.blocks.sizes[self.blocks.sizes > 0], len(self.prior.noise)
-        centre, lowest = values.mean(axis=1, keepdims=True), values.min(axis=1, keepdims=True)
-        fitted = (values - centre) @ self.solver
-        level = values - centre - fitted[:, CUBIC:] @ self.basis[CUBIC:]
-        slope = level @ polynomial_weights(x, 1)[:, None]
-        means = np.add.reduceat(level - slope * (x - x.mean()), np.cumsum(sizes) - sizes, axis=1) / sizes
-        squares = np.hstack([means[:, [at]] * means[:, at:] for at in range(len(sizes))]) @ self.forms.T
-        joint = self.constants - self.freedom / 2 * np.log(squares)
-        odds = np.exp(joint - joint[:, :count].max(axis=1, keepdims=True))
-        shares, walks = np.hsplit(odds / odds[:, :count].sum(axis=1, keepdims=True), [count])
-        sums = np.tensordot(means, self.weights[:count], (1, 2))
-        ends = np.einsum("sk,ske->se", shares, sums[..., 1:]) + centre + slope * ([0, 1] - x.mean())
-        # The pairs that share a noise count as one.
-        slopes, variances = sums[..., 0], (self.variances * squares)[:, :count] / self.freedom
-        shape = len(values), -1, len(self.prior.noises.shares)
+    def _slope_and_ends(self, kind: _Kind, noise: Floats) -> tuple[Floats, Floats]:
+        """The trend's least-squares slope, and each of its ends from the two blocks beside that."""
+        line = self.columns[:, :LINE_COLUMNS]
+        middles, wanted = line[:, 1], np.zeros((len(line), 3))
+        wanted[:, 0] = middles * self.sizes / (middles**2 @ self.sizes)
+        for end, beside in enumerate(([0, 1], [-2, -1])):
+            wanted[beside, 1 + end] = np.linalg.solve(line[beside].T, [1, end - self.blocks.x.mean()])
+        # The spline's covariance is V less the noise's, and the cycles are no part of the trend.
+        of_noise = noise @ wanted
+        gains = wanted - kind.precision @ of_noise
+        left = -self.columns.T @ gains
+        left[:, :LINE_COLUMNS] += line.T @ wanted
+        variances = (of_noise * gains).sum(axis=1) + (left * (kind.doubt @ left)).sum(axis=1)
+        return (gains + kind.whitened @ kind.doubt @ left).mT, variances
+
+    def _steps(self, kind: _Kind, _: Floats) -> tuple[Floats, Floats]:
+        """The size of a step at each edge that leaves two long levels, in its standard errors."""
+        blocks = np.arange(len(self.columns))
+        steps = np.less_equal.outer(blocks[tuning.SHORTEST_LEVEL : 1 - tuning.SHORTEST_LEVEL], blocks)
+        scores = steps.astype(np.float64) @ kind.form
+        information = (scores * steps).sum(axis=2)
+        return scores / np.sqrt(information)[..., None], 1 / information
+
+    def figures(self, values: Floats) -> tuple[Figures, Flags]:
+        """For the series in each row, and whether it is plain enough for them to stand."""
+        x, centres = self.blocks.x, values.mean(axis=1, keepdims=True)
+        fitted, run = (values - centres) @ self.solver, x - x.mean()
+        season = fitted[:, _DEGREE + 1 :] @ self.basis[_DEGREE + 1 :]
+        levels = values - centres - season
+        residuals = levels - fitted[:, : _DEGREE + 1] @ self.basis[: _DEGREE + 1]
+        slopes = levels @ polynomial_weights(x, 1)[:, None]
+        departures = levels - slopes * run
+        units = departures.std(axis=1, keepdims=True)
+        means = np.add.reduceat(departures / units, np.cumsum(self.sizes) - self.sizes, axis=1) / self.sizes
+        products = np.hstack([means[:, [block]] * means[:, block:] for block in range(len(self.sizes))])
+
+        is_positive = values.min(axis=1) > 0
+        pilots, pilot_scales = self.pilots.evidence(products, self.freedom)
+        curves, ends = self._under_curves(means, products)
+        walks, walk_evidence = self._under_walks(means, products)
+        chances = self._walk_chances(walk_evidence - logsumexp(pilots, axis=1), levels, is_positive, season)
+        law = curves.mixed(walks, np.where(chances > 0.5, chances, 0.0)).scaled(slopes, units)
+        slope, (low, high) = curves.scaled(slopes, units).mean, law.interval(0.95)
+        ends = centres + slopes * (np.array([0.0, 1.0]) - x.mean()) + units * ends
+        ends = np.where(values.min(axis=1, keepdims=True) < 0, ends, np.maximum(ends, 0.0))
+
+        is_plain = residuals.std(axis=1) > SMALL * np.abs(values).max(axis=1)
+        is_plain &= np.abs(chances - 0.5) > tuning.SHARED_WALK_MARGIN
+        is_plain &= self._step_odds(means, pilots, pilot_scales) < tuning.SHARED_STEP_ODDS
+        is_plain &= ~(_has_lone_jump(levels) | _has_growing_cycle(residuals, season * run))
+        for row in np.flatnonzero(is_plain & _looks_skewed_or_heavy(residuals)):
+            is_plain[row] = _suits_least_squares(values[row], residuals[row], self.blocks.rows)
+        return Figures(slope, np.minimum(low, slope), np.maximum(high, slope), law.pvalue, *ends.T), is_plain
+
+    def _under_curves(self, means: Floats, products: Floats) -> tuple[StudentMixtures, Floats]:
+        """The slope's law, in which the pairs that share a noise count as one, and the trend's two ends."""
+        joint, scales = self.curves.evidence(products, self.freedom)
+        shares, estimates = softmax(joint, axis=1) + TINY**2, self.curves.estimates(means)
+        slopes, variances = estimates[..., 0], scales * self.curves.variances[:, 0]
+        by_noise = len(means), -1, len(self.prior.noises.shares)
         mass, first, second = (
-            (shares * part + 1e-300).reshape(shape).sum(axis=1) for part in (1, slopes, variances + slopes**2)
+            (shares * moment).reshape(by_noise).sum(axis=1) for moment in (1, slopes, variances + slopes**2)
         )
-        scales = np.sqrt(np.abs(second / mass - (first / mass) ** 2)) + 1e-100
-        table = np.column_stack(
-            (
-                *_summaries(mass, slope + first / mass, scales, self.freedom),
-                np.where(lowest < 0, ends, np.maximum(ends, 0)),
+        spreads = np.sqrt(np.abs(second / mass - (first / mass) ** 2))
+        ends = np.einsum("sk,ske->se", shares, estimates[..., 1:])
+        return StudentMixtures(mass, first / mass, spreads, self.freedom), ends
+
+    def _under_walks(self, means: Floats, products: Floats) -> tuple[StudentMixtures, Floats]:
+        """The drift's law, and the evidence for a walk."""
+        joint, scales = self.walks.evidence(products, self.freedom)
+        drifts, spreads = self.walks.estimates(means)[..., 0], np.sqrt(scales * self.walks.variances[:, 0])
+        return StudentMixtures(softmax(joint, axis=1), drifts, spreads, self.freedom), logsumexp(joint, axis=1)
+
+    def _walk_chances(self, log_factors: Floats, levels: Floats, is_positive: Flags, season: Floats) -> Floats:
+        odds = np.full(len(levels), tuning.WALK_ODDS)
+        # Chance alone gives each wave about one value's share of the variance, and less in slow noise.
+        by_chance = (len(self.basis) - _DEGREE - 1) / levels.shape[1] * levels.var(axis=1)
+        has_cycles = season.var(axis=1) > by_chance
+        for row in np.flatnonzero(expit(log_factors) > _NO_WALK):
+            odds[row] = walk_odds(
+                self.timeline, levels[row], is_positive=is_positive[row], has_cycles=bool(has_cycles[row])
             )
-        )
-        walks = walks.sum(axis=1)
-        for row in np.flatnonzero(walks > _WALK * tuning.WALK_ODDS):
-            walks[row] *= walk_odds(
-                self.timeline, level[row], is_positive=lowest[row, 0] > 0, has_cycles=False
-            )
-        is_plain = _is_plain(level - fitted[:, :CUBIC] @ self.basis[:CUBIC], means[:, 2:] - means[:, :-2])
-        return np.where((is_plain & (walks < _WALK))[:, None], table, np.nan)
+        return expit(log_factors + np.log(odds))
+
+    def _step_odds(self, means: Floats, joint: Floats, scales: Floats) -> Floats:
+        """From each pair's best edge alone, which leaves out the few beside it."""
+        sizes = np.abs(self.pilots.estimates(means))
+        edges = sizes.argmax(axis=2)
+        information = 1 / self.pilots.variances[np.arange(edges.shape[1]), edges]
+        scores = np.take_along_axis(sizes, edges[..., None], 2)[..., 0] * np.sqrt(information)
+        is_line = np.arange(edges.shape[1]) < len(self.prior.noises.shares)
+        factors = step_evidence(scores, information, scales, self.freedom) + log_softmax(joint, axis=1)
+        return np.exp(logsumexp(factors, axis=1, b=np.where(is_line, *tuning.STEP_ODDS))) / sizes.shape[2]
 
 
-def _is_plain(residuals: Floats, jumps: Floats) -> Any:
-    """Skew and heavy tails add this gain to Fisher's information, by Edgeworth's expansion."""
+def _has_lone_jump(levels: Floats) -> Flags:
+    second, largest = np.partition(np.abs(np.diff(levels, axis=1)), -2, axis=1)[:, -2:].T
+    return largest > tuning.SHARED_JUMP * second
+
+
+def _has_growing_cycle(residuals: Floats, growth: Floats) -> Flags:
+    """By the changes from value to value, so that slow noise does not pass for growth."""
+    terms = np.diff(residuals, axis=1) * np.diff(growth, axis=1)
+    return np.square(terms.sum(axis=1)) > tuning.SHARED_GROWTH**2 * np.square(terms).sum(axis=1)
+
+
+def _looks_skewed_or_heavy(residuals: Floats) -> Flags:
+    """A quick screen. Edgeworth's expansion gives Fisher's information from the third and fourth moments."""
     z = residuals / residuals.std(axis=1, keepdims=True)
-    gain = np.mean(z * z * z, axis=1) ** 2 / 2 + np.maximum(np.mean((z * z) ** 2, axis=1) - 3, 0) ** 2 / 6
-    return (gain < _GAIN) & (np.abs(jumps).max(axis=1) < _JUMP * jumps.std(axis=1))
+    skew, kurtosis = np.mean(z * z * z, axis=1), np.mean(np.square(z * z), axis=1) - 3
+    return 1 + skew**2 / 2 + np.maximum(kurtosis, 0) ** 2 / 6 > tuning.SHARED_INFORMATION
 
 
-def _summaries(shares: Floats, centres: Floats, scales: Floats, freedom: int) -> list[Floats]:
-    """The mean, 95% interval and p-value of each row's mixture of Student's laws."""
-    from scipy.special import stdtr, stdtrit
-
-    def under(value: Any) -> Floats:
-        return (shares * stdtr(freedom, (np.reshape(value, (-1, 1)) - centres) / scales)).sum(axis=1)
-
-    mean = (shares * centres).sum(axis=1)
-    spread, ends = np.sqrt((shares * (scales**2 + (centres - mean[:, None]) ** 2)).sum(axis=1)), []
-    for share in (0.025, 0.975):
-        # On the scale of Student's quantiles the law is nearly straight, so a few secants find it.
-        target = reach = stdtrit(freedom, share)
-        for _ in range(4):
-            reach = reach * target / stdtrit(freedom, under(mean + reach * spread))
-        ends.append(mean + reach * spread)
-    tail = (shares * stdtr(freedom, -np.sign(mean)[:, None] * centres / scales)).sum(axis=1)
-    return [mean, *ends, 2 * np.minimum(tail, 1 - tail)]
+def _suits_least_squares(values: Floats, residuals: Floats, rows: int) -> bool:
+    """Whether the full fit would set no value aside, and gain little from a working response."""
+    if len(wild_rows(values)):
+        return False
+    memory = residuals[1:] @ residuals[:-1] / (residuals @ residuals)
+    if abs(memory) ** rows > 1 / np.e or has_ties(values):
+        return True
+    shocks = thinned(residuals[1:] - memory * residuals[:-1])
+    shocks = (shocks - shocks.mean()) / shocks.std()
+    return fit_score(shocks, symmetric=not is_skewed(shocks)).information < tuning.SHARED_INFORMATION

@@ -103,6 +103,20 @@ STEADY_GAP_ODDS = 8.0
 # The prior variance of a gap that is not, in squared standard errors.
 GAP_SIZE = 20.0
 
+# Which cells of a map leave the shared posterior for the full fit.
+
+# Those whose chance of a walk is this near a half, where the full fit might decide the other way.
+SHARED_WALK_MARGIN = 0.1
+# Those with such odds on a step. The shared scan is rough, so it is less than even.
+SHARED_STEP_ODDS = 0.2
+# Those whose sharpest change is so many times the next, which normal noise gives in one series of fifty.
+SHARED_JUMP = 1.35
+# Those whose cycle grows or shrinks by so many standard errors.
+SHARED_GROWTH = 3.0
+# Those whose shocks hold so many times a normal law's information. Under it, least squares gives an interval at
+# most about a quarter wider.
+SHARED_INFORMATION = 1.5
+
 # Rare things.
 
 # The largest share that counts as negligible: of gross errors, of ties, or of a branch of the posterior.
