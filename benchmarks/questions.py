@@ -1,13 +1,16 @@
 """How honest the answers about a trend are, under records of real noise.
 
-    python benchmarks/questions.py {intervals,steps,cycles,maps} NOISE.npz
+    python benchmarks/questions.py {intervals,steps,cycles,maps} NOISE.npz [--lengths LENGTHS.json]
 
 NOISE.npz holds long records of noise, by name. Windows of each are added to known trends, whose range is six
-times the spread of the noise's slow swings. Everything is seeded.
+times the spread of the noise's slow swings. Everything is seeded. LENGTHS.json gives the
+lengths of the windows for each record. By default they are the two longest of `LENGTHS` that it holds three times.
 """
 
 import argparse
+import json
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -27,9 +30,9 @@ TRENDS = {
 
 
 def settings(records):
-    """Each record at the two longest lengths that it holds three times, with a source of its windows."""
-    for name, record in records.items():
-        for n in [n for n in LENGTHS if 3 * n <= len(record)][-2:]:
+    """Each record at each of its lengths, with the size of a trend and a source of its windows."""
+    for name, (record, lengths) in records.items():
+        for n in lengths:
             rng = np.random.default_rng(zlib.crc32(f"{name}/{n}".encode()))
             size = 6 * np.convolve(record, np.ones(n // 10) / (n // 10), "valid").std()
             yield name, n, size, np.lib.stride_tricks.sliding_window_view(record, n), rng
@@ -37,6 +40,10 @@ def settings(records):
 
 def holds(estimate, truth):
     return estimate.low <= truth <= estimate.high
+
+
+def covers(band, truth):
+    return np.all((band.low <= truth) & (truth <= band.high))
 
 
 def derivative(truth, start, end, degree):
@@ -61,7 +68,7 @@ def intervals(records, replicates=12):
                 "acceleration, whole record": holds(fit.acceleration(), derivative(truth, 0, n - 1, 2)),
                 "acceleration": holds(fit.acceleration(start, end), derivative(truth, start, end, 2)),
             }
-            pool = [record for record in records.values() if len(record) > n]
+            pool = [record for record, _ in records.values() if len(record) > n]
             other = pool[rng.integers(len(pool))]
             regressors = {
                 "coefficient of another real noise": other[rng.integers(len(other) - n) :][:n],
@@ -81,13 +88,14 @@ def steps(records, replicates=12):
     for _, n, size, windows, rng in settings(records):
         for shape, curve in [*TRENDS.items()] * replicates:
             truth, noise = size * curve(np.arange(n) / n), rng.choice(windows)
-            row = {"trend": shape, "false step": bool(gs.trend(truth + noise).breaks)}
+            smooth = gs.trend(truth + noise)
+            row = {"trend": shape, "false step": bool(smooth.breaks)}
+            row["with no step, the simultaneous band covers"] = covers(smooth.band(simultaneous=True), truth)
             time, height = rng.integers(n // 5, 4 * n // 5), 3 * noise.std()
             truth = truth + height * (np.arange(n) >= time)
             fit = gs.trend(truth + noise)
-            band = fit.band(simultaneous=True)
             row["found"] = bool(fit.breaks)
-            row["simultaneous band covers"] = np.all((band.low <= truth) & (truth <= band.high))
+            row["simultaneous band covers"] = covers(fit.band(simultaneous=True), truth)
             if fit.breaks:
                 step = min(fit.breaks, key=lambda step: abs(step.time - time))
                 row["where found, the band covers"] = row["simultaneous band covers"]
@@ -108,8 +116,8 @@ def cycles(records, replicates=6):
             truth = 4 * (1 + drift * x / 3) * (np.sin(phase) + 0.3 * np.cos(2 * phase))
             fit = gs.trend(size * TRENDS["warming"](x) + truth + rng.choice(windows), period=period)
             band, error = fit.seasonal_band(), np.std(fit.seasonal - truth)
-            covers = np.mean((band.low <= truth) & (truth <= band.high))
-            rows.append((kind, bool(fit.drifting), covers, error))
+            share = np.mean((band.low <= truth) & (truth <= band.high))
+            rows.append((kind, bool(fit.drifting), share, error))
     table = pd.DataFrame(rows, columns=["cycle", "drift found", "band covers", "error"])
     show("cycle", table.groupby("cycle", sort=False).mean(), 3)
 
@@ -137,7 +145,11 @@ if __name__ == "__main__":
     parser.add_argument("board", choices=boards)
     parser.add_argument("noise")
     parser.add_argument("--replicates", type=int)
+    parser.add_argument("--lengths", type=Path)
     options = parser.parse_args()
     with np.load(options.noise) as file:
         noises = {name: file[name].astype(float) for name in file}
-    boards[options.board](noises, *filter(None, [options.replicates]))
+    lengths = {name: [n for n in LENGTHS if 3 * n <= len(noise)][-2:] for name, noise in noises.items()}
+    if options.lengths:
+        lengths = json.loads(options.lengths.read_text())
+    boards[options.board]({name: (noises[name], lengths[name]) for name in lengths}, *filter(None, [options.replicates]))

@@ -16,6 +16,7 @@ from groundswell.smoothing.mixtures import StudentMixture
 from groundswell.smoothing.outliers import wild_rows
 from groundswell.smoothing.selection import BandwidthChoice, equivalent_bandwidth, spline_choice
 from groundswell.smoothing.significance import Claims, polynomial_weights
+from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.blocks import Blocks
 from groundswell.smoothing.spline.fitting import Others, SplineFit, fit_spline
 from groundswell.smoothing.spline.priors import default_prior
@@ -47,6 +48,8 @@ class TrendProblem:
     floor: float
     """Under which no mean can lie."""
     breaks: Breaks = ()
+    is_tied: bool = False
+    """Whether one value is common, as zero is in rain. Taking off a cycle hides that."""
     may_step: bool = False
     """Whether the steps are for the data to tell, so that there may be more than `breaks`."""
     regressors: RegressorTerm | None = None
@@ -75,7 +78,8 @@ class TrendProblem:
     def _fit(self, first: SplineFit | None) -> SplineFit:
         known = self.regressors.known if self.regressors else np.empty((0, 1))
         others = Others(self._columns, tuple(one.place for one in self.breaks), known)
-        return fit_spline(self.tame(self.x), self.tame(self.y), others, self.model, self.timescale, first)
+        x, y = self.tame(self.x), self.tame(self.y)
+        return fit_spline(x, y, others, self.model, self.timescale, first, is_tied=self.is_tied)
 
     @cached_property
     def first(self) -> SplineFit:
@@ -92,7 +96,19 @@ class TrendProblem:
 
     @cached_property
     def claims(self) -> Claims:
-        return Claims(self.spline, self.walk_odds, self.breaks)
+        return Claims(self.spline, self.walk_odds, self.breaks, self.steadier and self.steadier.claims)
+
+    @property
+    def doubt(self) -> float:
+        """The probability that one of the steps is not there."""
+        return max((step.doubt for step in self.breaks), default=0.0)
+
+    @cached_property
+    def steadier(self) -> "TrendProblem | None":
+        """Without its most doubtful step, unless that doubt is negligible."""
+        if self.doubt < tuning.RARE:
+            return None
+        return replace(self, breaks=tuple(step for step in self.breaks if step.doubt < self.doubt))
 
     def total(self, *terms: Term | None) -> Floats | float:
         """Of these terms, at the observed rows."""
@@ -293,6 +309,10 @@ class SplineCurve(Curve):
         if derivative == 0:
             for step in self.breaks:
                 variance += spline.coefficients.get(step.place, 0.0) ** 2 * np.abs(step.misplacement(x))
+        if self.problem.steadier:
+            other, doubt = replace(self, problem=self.problem.steadier), self.problem.doubt
+            distance = other.at(x, derivative) - self.at(x, derivative)
+            variance = (1 - doubt) * variance + doubt * (other.error(x, derivative) ** 2 + distance**2)
         return np.sqrt(variance)
 
 

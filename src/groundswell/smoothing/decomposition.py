@@ -19,6 +19,7 @@ from groundswell.smoothing.significance import Claims
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.blocks import Blocks
 from groundswell.smoothing.spline.posterior import log_odds_on
+from groundswell.smoothing.spline.response import has_ties
 from groundswell.smoothing.terms.base import slow_columns
 from groundswell.smoothing.terms.breaks import Break, Breaks
 from groundswell.smoothing.terms.cycles import CycleTerm, fit_cycles
@@ -55,7 +56,7 @@ def pose(
     x, y = timeline.positions[rows], observations.values[rows]
     floor = 0.0 if observations.low >= 0 and not regressors else -np.inf
     given = tuple(map(Break.at, breaks or ()))
-    bare = TrendProblem(x, y, (), rows, model, timescale, 0.0, floor, given, may_step=breaks is None)
+    bare = TrendProblem(x, y, (), rows, model, timescale, 0.0, floor, given, has_ties(y), breaks is None)
     _check_levels(bare)
     posing = _Posing(bare, timeline, cycles_of(timeline, period, observations.count), regressors or {})
     problem = posing.with_terms(given)

@@ -18,6 +18,12 @@ class StudentMixture(NamedTuple):
     scales: Floats
     freedom: float
 
+    def mixed(self, other: "StudentMixture", share: float) -> "StudentMixture":
+        """With that share of the other."""
+        weights = np.append((1 - share) * self.weights, share * other.weights)
+        centres, scales = np.append(self.centres, other.centres), np.append(self.scales, other.scales)
+        return StudentMixture(weights, centres, scales, self.freedom)
+
     @property
     def mean(self) -> float:
         return float(self.weights @ self.centres)

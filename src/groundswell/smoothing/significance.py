@@ -65,6 +65,8 @@ class Claims:
     fit: SplineFit
     walk_odds: float
     breaks: Breaks = ()
+    steadier: "Claims | None" = None
+    """Those without the most doubtful step, which share in every sum."""
 
     @cached_property
     def _walks(self) -> tuple[Gaussians, Floats] | None:
@@ -110,7 +112,11 @@ class Claims:
         if may_wander and self.wanders:
             parts = [part._replace(shares=(1 - self.walk_probability) * part.shares) for part in parts]
             parts.append(self._under_walks(wanted, slope))
-        return self._mixture(parts, level * fit.centre + slope * fit.slope, self._misdating(wanted))
+        law = self._mixture(parts, level * fit.centre + slope * fit.slope, self._misdating(wanted))
+        if self.steadier is None:
+            return law
+        doubt = max(step.doubt for step in self.breaks)
+        return law.mixed(self.steadier.weighted_sum(x, weights, may_wander=may_wander), doubt)
 
     def _under_curves(self, wanted: _Sum, level: float, slope: float) -> list[_Part]:
         """`level` and `slope` are the sum's values for the two columns of the line."""

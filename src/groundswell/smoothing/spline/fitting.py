@@ -20,7 +20,7 @@ from groundswell.smoothing.spline.gaussians import LINE_COLUMNS, Gaussians
 from groundswell.smoothing.spline.noises import nearest_noises
 from groundswell.smoothing.spline.posterior import Posterior, posterior_of
 from groundswell.smoothing.spline.priors import Prior, default_prior, prior_over
-from groundswell.smoothing.spline.response import gap_of, has_ties, weigh
+from groundswell.smoothing.spline.response import gap_of, weigh
 from groundswell.support.compiled import Floats
 from groundswell.support.lazy import cached_property
 
@@ -147,11 +147,14 @@ def fit_spline(
     model: NamedModel | None,
     timescale: float | None,
     first: SplineFit | None = None,
+    *,
+    is_tied: bool = False,
 ) -> SplineFit:
     """For three or more values at ascending x in [0, 1], not all tied.
 
     `model` names the noise, and `timescale` is a share of the span. One call gives a quick fit, of the pilot
-    alone, and a second, given that as `first`, the whole one.
+    alone, and a second, given that as `first`, the whole one. `is_tied` says that one value was common
+    before any other terms were taken off.
     """
     widest = timescale / tuning.BLOCKS_PER_TIMESCALE if timescale else 1.0
     blocks = first.blocks if first else Blocks.of(x, tuning.BLOCKS, widest)
@@ -173,7 +176,7 @@ def fit_spline(
         fit = SplineFit(blocks, centre, slope, unit, (*columns,), pilot or own, (Branch(1.0, own),))
         if not first:
             return fit
-        branches, noise, ranking = series.fitted(own, is_efficient=not has_ties(y))
+        branches, noise, ranking = series.fitted(own, is_efficient=not is_tied)
         fit = replace(fit, branches=branches, noise=noise, ranking=ranking)
         finer = Blocks.of(x, 4 * blocks.filled)
         if timescale or finer.width >= blocks.width or fit.freedoms.max() < tuning.CROWDED:

@@ -62,6 +62,8 @@ STEP_SIZE = 2.0
 SHORTEST_LEVEL = 4
 # Bounds the search.
 MOST_STEPS = 8
+# The share of steps that come between two values. The rest take up to a block, and show no jump.
+ABRUPT = 0.5
 # The degrees of freedom that Student's law for the changes from value to value may have. Real changes are never
 # quite normal.
 JUMP_FREEDOMS = (0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0)

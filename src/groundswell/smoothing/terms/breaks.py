@@ -22,7 +22,7 @@ from groundswell.smoothing.spline.posterior import (
     posterior_of,
 )
 from groundswell.smoothing.spline.priors import Prior
-from groundswell.smoothing.terms.jumps import sharpest_jump
+from groundswell.smoothing.terms.jumps import Jumps, jumps_in
 from groundswell.smoothing.terms.whitening import SMALL, TINY, autoregression, whitened
 from groundswell.support.compiled import Floats
 
@@ -111,34 +111,34 @@ class StepSearch:
         is_open = np.isfinite(edges)
         if not is_open.any():
             return None
-        dates = blocks.sizes[is_open].sum()
-        # Each rival comes with the log of what turns the odds at its date into those at any.
-        rivals: list[tuple[Break, float]] = []
-        if np.logaddexp.reduce(edges) >= least_log_odds:
-            step = self._dated(steps, edges)
-            # That is the date's prior chance over its posterior one (Chib 1995).
-            rivals.append((step, -np.log(dates * step.chances.max())))
-        jump = sharpest_jump(blocks, self.y, fit.steps)
-        if jump:
-            step = Break.at(blocks.x[jump.row])
+        dates, jumps = blocks.sizes[is_open].sum(), jumps_in(blocks, self.y, fit.steps)
+        rivals = [self._dated(steps, edges)] if np.logaddexp.reduce(edges) >= least_log_odds else []
+        # Values at one time share a level.
+        if jumps and blocks.x[jumps.sharpest] > blocks.x[jumps.sharpest - 1]:
+            step = Break.at(blocks.x[jumps.sharpest])
             nearest = max(round((step.place - blocks.origin) / blocks.width) - 1, 0)
-            if edges[nearest] + np.log(is_open.sum() / dates) + jump.most_evidence >= least_log_odds:
-                rivals.append((step, jump.evidence(*self._size(steps, step)) - np.log(dates)))
+            if edges[nearest] + np.log(is_open.sum() / dates) + jumps.most_evidence >= least_log_odds:
+                rivals.append(step)
         if not rivals:
             return None
         without = posterior_of(blocks, fit.pilot.components, self.prior)
+        # The odds at one date, times its prior chance over its posterior one, are those at any (Chib 1995).
         odds = [
-            log_odds_on(without, [blocks.step(step.place)], tuning.STEP_SIZE, tuning.STEP_ODDS) + to_any_date
-            for step, to_any_date in rivals
+            log_odds_on(without, [blocks.step(step.place)], tuning.STEP_SIZE, tuning.STEP_ODDS)
+            - np.log(dates * step.chances.max())
+            + (self._evidence_of_change(jumps, step, steps) if jumps else 0.0)
+            for step in rivals
         ]
-        return Candidate(rivals[np.argmax(odds)][0], max(odds), without.evidence)
+        return Candidate(rivals[np.argmax(odds)], max(odds), without.evidence)
 
-    def _size(self, others: Breaks, step: Break) -> tuple[Floats, Floats, Floats]:
-        """The shares, centres and variances of the quick fit's laws for it, in the series' units."""
+    def _evidence_of_change(self, jumps: Jumps, step: Break, others: Breaks) -> float:
         fit = self._fit((*others, step))
         assert fit.pilot is not None
-        centres, variances = fit.pilot.coefficient_laws(fit.keys.index(step.place))
-        return fit.pilot.weights, fit.unit * centres, fit.unit**2 * variances
+        sizes, variances = fit.pilot.coefficient_laws(fit.keys.index(step.place))
+        row = int(np.searchsorted(fit.blocks.x, step.place))
+        evidence = jumps.evidence(row, fit.pilot.weights, fit.unit * sizes, fit.unit**2 * variances)
+        # A date that was picked among several for its change cannot count that change in its favour.
+        return evidence if len(step.places) == 1 else min(evidence, 0.0)
 
     def _dated_together(self, steps: Breaks) -> Breaks:
         """Each again, since a date that was found before the other steps were is blurred by them."""
