@@ -8,10 +8,14 @@ import numpy as np
 
 from groundswell.models.fitted import FittedModel
 from groundswell.models.forecasting import path_count, relative_error
+from groundswell.models.names import parse_model
+from groundswell.models.search.estimation import fit_model, least_length
+from groundswell.models.volatility.two_speed import TwoSpeed
 from groundswell.support.errors import InputError, check_choice, check_level
 
 RISKS = ("value_at_risk", "expected_shortfall")
 _FEWEST_PATHS_BEYOND, _LEAST_SHARE = 10, 1e-6
+_RIVAL, _RIVAL_ROWS = "gjr(1,1)", 4000
 
 
 def sign_of(tail: str) -> float:
@@ -45,9 +49,20 @@ def error_factor(
     """The figure's distance from the mean, times and over this, gives its confidence interval."""
     # In an exponential tail, the shortfall is the quantile that is e times as rare.
     share = (1 - p) / (math.e if risk == "expected_shortfall" else 1)
-    return math.exp(
-        NormalDist().inv_cdf((1 + confidence) / 2) * relative_error(fitted, 1 - share, sign, steps)
-    )
+    error = math.hypot(relative_error(fitted, 1 - share, sign, steps), _model_error(fitted, steps))
+    return math.exp(NormalDist().inv_cdf((1 + confidence) / 2) * error)
+
+
+def _model_error(fitted: FittedModel, steps: int) -> float:
+    """No market follows the model for returns exactly. Its usual rival is taken to be as likely right."""
+    latest, rival = fitted.data[-_RIVAL_ROWS:], parse_model(_RIVAL)
+    if TwoSpeed.form not in fitted.model.name or np.count_nonzero(np.nan_to_num(latest)) < least_length(
+        rival
+    ):
+        return 0.0
+    onward = np.full(steps, np.nan)
+    own, other = (one.extended(onward).scale[-steps:] for one in (fitted, fit_model(latest, rival)))
+    return min(abs(math.log(own @ own / (other @ other))) / 2, 1.0) / math.sqrt(2)
 
 
 def interval(value: float, centre: float, factor: float) -> tuple[float, float]:
