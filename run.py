@@ -6,6 +6,7 @@ python run.py lint                      ruff, mypy and the import layers
 """
 
 import os
+import signal
 import subprocess
 import sys
 import venv
@@ -45,6 +46,7 @@ def install(extra: str = "") -> None:
 
 def run(program: str, *arguments: str, folder: Path | None = None) -> int:
     child = subprocess.Popen([PROGRAMS / program, *arguments], cwd=folder)
+    signal.signal(signal.SIGTERM, lambda *_: child.terminate())
     try:
         return child.wait()
     except KeyboardInterrupt:

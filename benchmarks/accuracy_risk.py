@@ -39,8 +39,7 @@ def ten_day_breaches(x):
             fit = fit.extend(x[day : day + DAYS])
 
 
-def real_prices(paths):
-    prices = {Path(path).stem: gs.read_series(path).dropna() for path in paths}
+def single_assets(prices):
     print_header("forecast", "level", "cases", "breached", "series that pass Kupiec's test")
     for tail in ("lower", "upper"):
         for level in LEVELS:
@@ -53,11 +52,18 @@ def real_prices(paths):
     ]
     for column, tail in enumerate(("lower", "upper")):
         print_breaches(f"{DAYS} days, {tail}", 0.99, [one[:, column] for one in spans])
-    rng, table, tests = np.random.default_rng(0), pd.DataFrame(prices), []
-    for _ in range(PORTFOLIOS if len(prices) > ASSETS else 0):
-        tests.append(gs.backtest(table[rng.choice(table.columns, ASSETS, replace=False)], refit=REFIT))
+
+
+def portfolios(prices):
+    """Of assets drawn at random from those with a long record."""
+    table = pd.DataFrame({name: one for name, one in prices.items() if len(one) > 4 * WINDOW})
+    rng, tests = np.random.default_rng(0), []
+    for _ in range(PORTFOLIOS if len(table.columns) > ASSETS else 0):
+        assets = table[rng.choice(table.columns, ASSETS, replace=False)].dropna()
+        if len(assets) > 2 * WINDOW:
+            tests.append(gs.backtest(assets, refit=REFIT).to_frame()["breach"])
     if tests:
-        print_breaches(f"{ASSETS} assets, equal weights", 0.99, [test.to_frame()["breach"] for test in tests])
+        print_breaches(f"{len(tests)} equal-weight portfolios of {ASSETS}", 0.99, tests)
 
 
 def intervals():
@@ -78,4 +84,6 @@ def intervals():
 if __name__ == "__main__":
     intervals()
     if sys.argv[1:]:
-        real_prices(sys.argv[1:])
+        series = {Path(path).stem: gs.read_series(path).dropna() for path in sys.argv[1:]}
+        single_assets(series)
+        portfolios(series)

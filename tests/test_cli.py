@@ -146,7 +146,7 @@ def test_a_columns_name_stays_text(cli, tmp_path, name):
     assert "<script>" not in page.read_text(encoding="utf-8")
     assert not table.read_text().startswith("=")
     assert cli("analyze", path, "--all-columns", "--output", table)[0] == 0
-    assert pd.read_csv(table)["series"][0] == ("'=1+1" if name == "=1+1" else name)
+    assert pd.read_csv(table)["series"][0] == ("'=1+1" if name == "=1+1" else name.replace("\x1b", r"\x1b"))
 
 
 def test_standard_input_and_parquet_output(file, tmp_path):

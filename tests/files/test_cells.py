@@ -212,7 +212,7 @@ def test_a_time_unlike_the_others_is_refused(read, cells):
     "cells", [["Jan 13", "Jan 14"], ["Tue Jan 14 10:00:00 2020", "Mon Jan 13 10:00:00 2020"]]
 )
 def test_times_that_cannot_be_read_do_not_leave_the_rows_in_file_order(read, cells):
-    with pytest.raises(InputError, match="'none' for row order"):
+    with pytest.raises(InputError, match="time='none' if the rows are one series"):
         read(timed(cells, "when").replace(";", ","))
 
 

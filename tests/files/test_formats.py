@@ -41,7 +41,7 @@ def workbook(**sheets):
     return buffer.getvalue()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("name", ["Größe °C", "Price €", "Débit (m³/s)"])
 def test_encodings(read, encoding, name):
     series = read(f"date;{name}\r\n2020-01-01;1\xa0234,5\r\n2020-01-02;2,5\r\n".encode(encoding))

@@ -59,7 +59,7 @@ def test_groups_that_need_a_second_column_are_refused(write):
         for item in "xy"
     )
     path = write("year,land,item,value\n" + "".join(rows))
-    with pytest.raises(InputError, match=r"by=\['land', 'item'\]"):
+    with pytest.raises(InputError, match="by='land,item'"):
         read_table(path, by="land")
     assert list(read_table(path, by=["land", "item"])) == ["A x", "A y", "B x", "B y"]
 

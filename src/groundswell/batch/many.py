@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import BrokenExecutor
 from contextlib import closing
 from functools import partial
 from inspect import signature
@@ -15,12 +16,14 @@ from groundswell.api.analysis import analyze, check_options
 from groundswell.batch.rows import COLUMNS, row_of
 from groundswell.data.times import as_times
 from groundswell.files import read_series, read_table
+from groundswell.files.table import as_list
 from groundswell.smoothing.significance import qvalues
 from groundswell.support.errors import InputError, suggestion
 from groundswell.support.parallel import Progress, as_finished, run_tasks
 
 _ROWS_SAMPLED = 20
 INTERRUPTED = "not run: interrupted"
+_TOO_LARGE = "The worker died or ran out of memory: aggregate this series, or use a larger machine."
 _READING = frozenset(signature(read_series).parameters) - {"path", "column", "time"}
 _ANALYSING = frozenset(signature(analyze).parameters) - {"y", "time"}
 
@@ -137,6 +140,8 @@ def _rows(read: Callable[[Any], Any], options: Mapping[str, Any], entry: Entry) 
 
 
 def _failure(name: Any, error: BaseException) -> Row:
+    if isinstance(error, BrokenExecutor | MemoryError):
+        return {"series": name, "error": _TOO_LARGE}
     kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
     return {"series": name, "error": f"{kind}{error}"}
 
@@ -169,11 +174,13 @@ def _entries(data: Any, time: Any, by: Any, column: Any) -> list[Entry]:
 
 def _table_entries(table: pd.DataFrame, time: Any, by: Any, column: Any) -> list[Entry]:
     wanted = column if isinstance(column, list) else [] if column is None else [column]
-    keys = [] if by is None else [*by] if isinstance(by, list | tuple) and by not in [*table] else [by]
-    table = table.reset_index([key for key in keys if key in table.index.names and key not in [*table]])
+    keys = _group_columns(table, by)
+    table = table.reset_index([key for key in keys if key in table.index.names and key not in list(table)])
     for option, names in {"time": [] if time is None else [time], "by": keys, "column": wanted}.items():
-        for name in (name for name in names if name not in [*table]):
-            raise InputError(f"{option}={name!r} is not a column.{suggestion(name, [*map(str, table)])}")
+        if unknown := [name for name in names if name not in list(table)]:
+            raise InputError(
+                f"{option}={unknown[0]!r} is not a column.{suggestion(unknown[0], [*map(str, table)])}"
+            )
     time = _time_column(table.drop(columns=keys)) if time is None else time
     if time is not None:
         table = table.set_index(time)
@@ -187,6 +194,12 @@ def _table_entries(table: pd.DataFrame, time: Any, by: Any, column: Any) -> list
         )
     groups = table.groupby(keys, sort=False, dropna=False, observed=True)[numeric[0]]
     return [(" ".join(map(str, key)) if key[1:] else key[0], series) for key, series in groups]
+
+
+def _group_columns(table: pd.DataFrame, by: Any) -> list[Any]:
+    if by in [*table, *table.index.names] and by is not None:
+        return [by]
+    return by.split(",") if isinstance(by, str) else as_list(by)
 
 
 def _refuse_long_table(table: pd.DataFrame) -> None:

@@ -1,5 +1,6 @@
 """The command line: options in, text out. Nothing heavy is imported until a command runs."""
 
+import signal
 import sys
 from typing import Any
 
@@ -35,9 +36,11 @@ app.add_typer(study, name="study")
 def main(arguments: list[str] | None = None) -> None:
     # A narrow encoding must not cost the results.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Asked to end, stop as for Ctrl-C: drafts are removed, and finished rows are kept.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(arguments, prog_name="groundswell")
     except (InputError, OSError) as error:
         fail(str(error))
     except MemoryError:
-        fail("There is not enough memory for this series: aggregate it, or use a larger machine.")
+        fail("There is not enough memory for these data: aggregate or split them, or use a larger machine.")

@@ -13,7 +13,7 @@ from groundswell.support.text import printable
 BAD_INPUT = 2
 _OPTIONS = (
     "alphas|by|column|decimal|df|kernel|missing|model|noise|params|period|search|seed|sheet|sigma|sizes|time"
-    "|breaks|per|regressor|as_of|(?:es_)?level|forecasts|horizon|kind|position|refit|tail|weights"
+    "|encoding|breaks|per|regressor|as_of|(?:es_)?level|forecasts|horizon|kind|position|refit|tail|weights"
     "|transform|trend|variance|window|(?:trend_|density_)?(?:method|bandwidth)|(?:default_)?replicates"
 )
 # Quoted text is the user's own, and is passed over.
@@ -52,7 +52,7 @@ def compilation_notice() -> Iterator[None]:
         def on_start(self, _: Any) -> None:
             if not self.is_given:
                 self.is_given = True
-                say("Compiling the numerical routines. This happens once, and later runs are fast.")
+                say("Compiling the numerical routines. They are kept if possible, so later runs are fast.")
 
         def on_end(self, _: Any) -> None:
             return None

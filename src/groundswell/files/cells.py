@@ -23,7 +23,7 @@ YEAR_NAME = "year|yr|yyyy|yy|jahr|année|annee|año|ano|anno"
 DATE_NAME = r"\w*date|datum|fecha|datetime|timestamp|unix|epoch|yyyymm\w*"
 TIME_NAME = re.compile(
     rf"(?:.* )?(?:{DATE_NAME})(?: .*)?|(?:time|{YEAR_NAME})(?: .*)?|(?:open|start) time"
-    "|t|ts|zeit|period|quarter|month|week|day|hour"
+    "|t|ts|zeit|period|season|quarter|month|week|day|hour"
 )
 # Best first: an adjusted close allows for splits and dividends.
 CLOSING_NAMES = (
@@ -34,7 +34,7 @@ CLOSING_NAMES = (
 )
 
 
-def number_pattern(mark: str) -> str:
+def _number_pattern(mark: str) -> str:
     """A whole cell that holds a number with this decimal mark, in any of the usual dresses."""
     group = f"[{',' if mark == '.' else '.'}{SPACERS}]"
     whole = rf"(?:\d+|[1-9]\d?\d?(?:{group}\d{{3}})+|[1-9]\d?(?:{group}\d\d)+{group}\d{{3}})"
@@ -44,6 +44,7 @@ def number_pattern(mark: str) -> str:
     return rf"^(?:{before}(?:\+|{MINUS})?{amount}|{amount}{MINUS}|{before}\({amount}\)%?)[*#]?$"
 
 
+NUMBER = {mark: _number_pattern(mark) for mark in ".,"}
 _DAY = (
     r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}|\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|\d{4}[- ]?[qmw]\d\d?|q\d[-/ ]?\d{4}"
     rf"|\d\d?[-/. ]*[^\W\d]{{3,9}}[-/., ]*\d{{2,4}}|\d{{4}}[-/ ]?{MONTH}[a-z]*(?:[-/ ]\d\d?)?"
@@ -53,7 +54,7 @@ _PATTERNS = {
     Kind.MISSING: re.compile(MISSING),
     Kind.DATE: re.compile(rf"(?i)(?:{WEEKDAY})?(?:{_DAY})(?:(?:t|,? +){CLOCK})?$"),
     Kind.CLOCK: re.compile(rf"(?i){CLOCK}$"),
-    Kind.NUMBER: re.compile(rf"{number_pattern('.')}|{number_pattern(',')}|(?i:[-+]?inf(?:inity)?)$"),
+    Kind.NUMBER: re.compile(rf"{NUMBER['.']}|{NUMBER[',']}|(?i:[-+]?inf(?:inity)?)$"),
 }
 _SAME_DIGITS = str.maketrans("23456789０１２３４５６７８９．－", "11111111" + "0111111111.-")  # noqa: RUF001
 _LONGEST_VALUE = 80

@@ -11,7 +11,7 @@ from groundswell.files import roles
 from groundswell.files.cells import MONTHS
 from groundswell.files.numbers import Numbers, blank_codes, parse_numbers
 from groundswell.files.table import FileTable, Options, find, listed, quoted
-from groundswell.files.times import NO_TIME, parse_times
+from groundswell.files.times import NO_TIME, finest_rows, parse_times
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 from groundswell.support.lazy import cached_property
@@ -23,13 +23,16 @@ _FEWEST_TO_SHOW_A_SLIP = 5
 class Extraction:
     """The series in these columns, or else in the evident ones, for each group of the columns `by`."""
 
-    def __init__(self, table: FileTable, options: Options, columns: list[Any], by: list[Any]) -> None:
-        self.table, self.options = table, options
+    def __init__(
+        self, table: FileTable, options: Options, columns: list[Any], by: Any, reserved: Any
+    ) -> None:
         # A grid's series is named by its first and last columns, and may be asked for by that name.
         self.wants_grid = len(columns) == 1 and str(columns[0]).partition("..")[2] in table.names
         self.chosen = [] if self.wants_grid else [find("column", name, table.names) for name in columns]
-        self.groups = [find("by", name, table.names) for name in by]
-        self.parts = roles.time_parts(table, options.time, self.chosen + self.groups)
+        self.groups = table.find_all("by", by)
+        self.reserved = table.find_all("regressor", reserved)
+        self.parts = roles.time_parts(table, options.time, self.chosen + self.groups + self.reserved)
+        self.table, self.options = finest_rows(table, self.parts), options
         self.grid = [] if self.chosen else roles.grid_columns(table, self.parts)
         if self.wants_grid and not self.grid:
             self.chosen = [find("column", columns[0], table.names)]
@@ -38,6 +41,11 @@ class Extraction:
     def one(self) -> pd.Series:
         positions = self._load(wants_one=True)
         return self._unrolled() if self.grid else self._series(self._only(positions))
+
+    def reserved_series(self) -> dict[str, pd.Series]:
+        if self.grid or set(self.reserved) & {*self.chosen, *self.parts.values()}:
+            raise InputError("The time, the series and each regressor= must have a column of their own.")
+        return {self.table.names[position]: self._series(position) for position in self.reserved}
 
     def many(self) -> dict[str, Any]:
         positions, names = self._load(wants_one=bool(self.groups)), self.table.names
@@ -64,7 +72,7 @@ class Extraction:
 
     def _load(self, wants_one: bool) -> list[int]:
         """The columns that may hold what is wanted, parsed in one pass with the time and the groups."""
-        table, keys = self.table, [*self.parts.values(), *self.groups]
+        table, keys = self.table, [*self.parts.values(), *self.groups, *self.reserved]
         positions = self.chosen or self.grid or roles.value_columns(table, keys, wants_one)
         table.load(keys + positions)
         taken = keys + (positions if self.chosen or self.grid or len(positions) == 1 else [])
@@ -101,6 +109,9 @@ class Extraction:
     def _series(self, position: int, rows: Any = _ALL_ROWS, group: str | None = None) -> pd.Series:
         values, marks = self._numbers(position).take(rows)
         times = self._checked_times(rows) if self.parts else pd.RangeIndex(1, len(values) + 1)
+        if (row := _second_start(times, values)) is not None:
+            problem = "where the times start again with other values: keep one table or series in the file."
+            raise self._time_fault(rows, row, problem)
         return self._assemble(self.table.names[position], values, marks, times, group)
 
     def _checked_times(self, rows: Any) -> pd.Index:
@@ -175,6 +186,17 @@ def _order(times: pd.Index) -> str:
         if times.is_monotonic_decreasing
         else "mixed"
     )
+
+
+def _second_start(times: pd.Index, values: Floats) -> int | None:
+    """Of stacked tables, which sorting would interleave. Clocks go back less, and shuffled rows often."""
+    if _order(times) != "mixed":
+        return None
+    steps = np.diff(times.to_numpy("M8[s]").astype(float) / 86_400 if times.dtype.kind == "M" else times)
+    back = np.flatnonzero(steps * np.sign(np.sign(steps).sum()) <= -0.5)
+    rows = pd.DataFrame({"time": times, "value": values}).dropna().drop_duplicates()
+    is_stacked = 0 < _FEWEST_TO_SHOW_A_SLIP * len(back) < len(times) and rows["time"].duplicated().sum() > 2
+    return int(back[0]) + 1 if is_stacked else None
 
 
 def _or_error(function: Callable[..., Any], *arguments: Any) -> Any:

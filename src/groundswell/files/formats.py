@@ -11,21 +11,21 @@ import sys
 import zipfile
 import zlib
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from groundswell.data.years import are_years
 from groundswell.files.delimited import NoTableError, read_delimited
-from groundswell.files.table import FileTable, find, listed, sample_rows
+from groundswell.files.table import FileTable, Options, find, listed, sample_rows
 from groundswell.support.errors import InputError
 
 MAX_BYTES = 2_000_000_000
 MAX_SHEET_CELLS = 50_000_000
 _BLOCK = 1 << 24
-# Left to choose among every encoding, a detector takes a few accents in a short file for Thai or Chinese.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _DAMAGE = (
@@ -42,7 +42,8 @@ _DAMAGE = (
 _FEWEST_DATA_ROWS = 5
 
 
-def open_table(path: Any, sheet: Any, columns: list[Any], decimal: str | None) -> FileTable:
+def open_table(path: Any, columns: list[Any], options: Options) -> FileTable:
+    sheet, decimal = options.sheet, options.decimal
     if not isinstance(path, str | os.PathLike):
         raise InputError(
             f"A file is given by its path, or '-' for standard input, not by {type(path).__name__}."
@@ -51,15 +52,15 @@ def open_table(path: Any, sheet: Any, columns: list[Any], decimal: str | None) -
     if re.match(r"\w\w+://", name):
         raise InputError(f"{name!r} is a web address, and only local files are read: download it first.")
     try:
-        data, is_workbook = _unpack(_read(path))
-        if is_workbook:
-            table = _workbook(data, sheet, columns, decimal)
+        data, first_day = _unpack(_read(path))
+        if first_day:
+            table = replace(_workbook(data, sheet, columns, decimal), first_day=first_day)
         elif sheet is not None:
             raise InputError(f"sheet={sheet!r} is for workbooks, and {name!r} is not one: leave it out.")
         elif data.startswith(_PARQUET):
             table = _parquet(data)
         else:
-            data = _as_utf8(data)
+            data = _as_utf8(data, options.encoding)
             table = read_delimited(data, decimal)
     except InputError:
         raise
@@ -90,8 +91,8 @@ def _read(path: Any) -> bytes:
     return data.getvalue()
 
 
-def _unpack(data: bytes, may_nest: bool = True) -> tuple[bytes, bool]:
-    """The bytes inside any compression, and whether they are a workbook."""
+def _unpack(data: bytes, may_nest: bool = True) -> tuple[bytes, str | None]:
+    """The bytes inside any compression, and if they are a workbook, the day from which it counts."""
     for magic, decompress in _DECOMPRESSORS.items():
         if data.startswith(magic):
             with decompress(io.BytesIO(data)) as stream:
@@ -100,13 +101,14 @@ def _unpack(data: bytes, may_nest: bool = True) -> tuple[bytes, bool]:
                 stream.seek(0)
                 data = stream.read()
     if not data.startswith(_ZIP):
-        return data, data.startswith(_OLD_EXCEL)
+        return data, FileTable.first_day if data.startswith(_OLD_EXCEL) else None
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         _check_size(sum(member.file_size for member in archive.infolist()))
         names = [name for name in archive.namelist() if not re.search(r"^__MACOSX|/$", name)]
         if "[Content_Types].xml" in names or "content.xml" in names:
             _check_sheet_sizes(archive)
-            return data, True
+            settings = archive.read("xl/workbook.xml") if "xl/workbook.xml" in names else b""
+            return data, "1904-01-01" if re.search(rb'date1904="[1t]', settings) else FileTable.first_day
         if len(names) != 1 or archive.getinfo(names[0]).flag_bits & 1:
             raise InputError(f"The archive holds {listed(names)}: unpack it, and name the file to read.")
         if not may_nest:
@@ -114,13 +116,20 @@ def _unpack(data: bytes, may_nest: bool = True) -> tuple[bytes, bool]:
         return _unpack(archive.read(names[0]), may_nest=False)
 
 
-def _as_utf8(data: bytes) -> bytes:
-    import chardet
+def _as_utf8(data: bytes, encoding: str | None) -> bytes:
+    from turbohtml.detect import Detection, detect
 
-    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=_BLOCK)["encoding"]
-    if encoding is None:
-        raise InputError("The file is not text, a workbook or Parquet: export it as one of these.")
-    return data.decode(encoding, errors="replace").encode()
+    # A table has few letters to judge by. Where they leave it open, it is taken to be Western European.
+    encoding = encoding or detect(data, Detection(tld="uk")).encoding or "utf-8"
+    try:
+        text = data.decode(encoding).removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"The file cannot be read as {encoding} ({error}): name its encoding=.") from None
+    if "\0" in text.rstrip("\0"):
+        raise InputError(
+            "The file is not text, a workbook or Parquet: export it as one, or name its encoding=."
+        )
+    return text.encode()
 
 
 def _parquet(data: bytes) -> FileTable:
@@ -136,7 +145,7 @@ def _parquet(data: bytes) -> FileTable:
         frame = pd.read_parquet(pa.BufferReader(buffer))
     except (KeyError, TypeError) as error:
         raise OSError(error) from None
-    if any(frame.index.names) or frame.index.dtype.kind != "i":
+    if len(frame) and (any(frame.index.names) or frame.index.dtype.kind != "i" or are_years(frame.index)):
         frame = frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
     if frame.empty:
         raise NoTableError

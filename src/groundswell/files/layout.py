@@ -16,6 +16,7 @@ _VALUES = (Kind.DATE, Kind.CLOCK, Kind.NUMBER)
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt|average|mean)\b")
 _UNITS = re.compile(r"(?i)[(\[].*[)\]]|[%°].*|-|units?|percent|usd|eur|kg|[ckm]?m|\d+[sdn]")
 _DAMAGED_NUMBER = re.compile(r"(?:\S+ )?\S?\d*[.,]\d\S*(?: \S+)?|-?\d\S*\d")
+_PROSE = re.compile(r"\w: \w+ \w+ |\b(?:the|are|is|were|was|from|for|with) \w+ \w|[a-z]{3} [a-z]{3,}\.$")
 _FEWEST_PERIODS_ACROSS = 4
 # Spaces must do clearly better than another delimiter.
 _SPACES_DISCOUNT = 0.8
@@ -213,6 +214,8 @@ def choose_header(above: list[str], shape: Shape, delimiter: str, first_cells: l
 def _header_cells(line: str, shape: Shape, delimiter: str, first_cells: list[str]) -> list[str]:
     width = len(shape.kinds)
     if delimiter == SPACES:
+        if _PROSE.search(line.strip()) and not re.search(r"\S(?:\s\s+|\t)\S.*\s\s", line.strip()):
+            return []
         line = re.sub(r"^[#%]+\s|,(?=\s)", " ", line)
     row = split(line.removeprefix("# ") if width > 1 else line, delimiter)
     if delimiter == SPACES and len(row) != width:

@@ -14,16 +14,17 @@ from groundswell.files.cells import (
     CURRENCY_SIGNS,
     MINUS,
     MISSING,
+    NUMBER,
     SHEET_ERROR,
     SPACERS,
     Kind,
     kind,
-    number_pattern,
 )
-from groundswell.files.table import FileTable, Options, matches, sample_rows
+from groundswell.files.table import FileTable, Options, lead_of_point, matches, sample_rows
 from groundswell.support.compiled import Floats
 
-_NUMBER = {mark: number_pattern(mark) for mark in ".,"}
+# A trace of rain, or a reading beyond what the instrument can tell.
+_CENSORED = r"(?i)^(?:tr?\.?|trace|spuren|bdl|b?l?lo[dq]|[<>≤≥].*|(?:below|under|not) .*|non.?detect.*)$"
 _OTHER_MARK = {".": ",", ",": "."}
 _SCALES = {"K": "e3", "M": "e6", "B": "e9"}
 _NINES = [float("9" * whole + "." + "9" * part) for whole in range(2, 10) for part in range(5)]
@@ -49,9 +50,12 @@ class Numbers:
         values = self.values[rows]
         if self.is_damaged[rows].any():
             row = np.arange(len(self.values))[rows][np.argmax(self.is_damaged[rows])]
-            problem = (
-                "which is not a finite number written like the others: correct it, or name it in missing=."
-            )
+            problem = "which is not a finite number like the others: correct it, or name it in missing=."
+            if matches(self.table.text(self.position)[row : row + 1], _CENSORED)[0]:
+                problem = (
+                    "which stands for a value too small or too large to measure. Dropping such values biases "
+                    "the rest: write a number for them, such as half the limit of detection."
+                )
             raise self.table.fault(self.position, row, problem)
         gaps = np.flatnonzero(np.isnan(values))
         if not len(gaps):
@@ -71,7 +75,7 @@ def parse_numbers(table: FileTable, position: int, options: Options) -> Numbers:
         values, is_damaged = _parse_text(table, position, options)
     for mark in options.missing:
         with suppress(ValueError):
-            values[values == float(mark.replace(",", "."))] = np.nan
+            values = np.where(values == float(mark.replace(",", ".")), np.nan, values)
     return Numbers(table, position, values, is_damaged | np.isinf(values))
 
 
@@ -80,7 +84,7 @@ def _parse_text(table: FileTable, position: int, options: Options) -> tuple[Floa
     cells = table.cells(position)
     seen = [cell for cell in table.sample[position] if not cell[-1:].isdigit() and kind(cell) is Kind.MISSING]
     cells = pc.if_else(pc.is_in(cells, pa.array(["", *seen, *options.missing])), None, cells)
-    if options.decimal == "." or (options.decimal is None and not table.point_may_group):
+    if options.decimal == "." or (options.decimal is None and not table.point_may_group(position)):
         with suppress(pa.ArrowInvalid):
             return _floats(cells), np.zeros(len(cells), bool)
     is_word = matches(cells, rf"^(?:\PN*|{SHEET_ERROR})$")
@@ -91,7 +95,7 @@ def _parse_text(table: FileTable, position: int, options: Options) -> tuple[Floa
     if not pc.any(pc.match_substring(cells, _OTHER_MARK[mark])).as_py():
         with suppress(pa.ArrowInvalid):
             return _floats(pc.replace_substring(cells, mark, ".")), is_damaged
-    is_damaged |= np.asarray(cells.is_valid()) & ~matches(cells, _NUMBER[mark])
+    is_damaged |= np.asarray(cells.is_valid()) & ~matches(cells, NUMBER[mark])
     # 1.5% beside 0.015 may be the same value in another unit.
     if (is_percent := matches(cells, "%")).any():
         is_bare = ~is_percent & matches(cells, "[1-9]")
@@ -114,7 +118,9 @@ def _are_marks(cells: Any) -> Any:
     """A usual mark, or a publisher's own code: a word that stands more than once."""
     counts = pc.value_counts(cells)
     recurring = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
-    is_code = np.asarray(pc.is_in(cells, recurring)) & ~matches(cells, "(?i)^[-+]?(?:inf|infinity|∞)$")
+    is_code = np.asarray(pc.is_in(cells, recurring)) & ~matches(
+        cells, f"{_CENSORED}|^[-+]?(?:inf|infinity|∞)$"
+    )
     return matches(cells, MISSING) | is_code
 
 
@@ -126,23 +132,16 @@ def _decimal_mark(table: FileTable, position: int, cells: Any) -> str:
     """The mark under which more cells are numbers: in a sample, the whole column, or else the others."""
     for some in (cells.take(sample_rows(len(cells))), cells):
         is_open = matches(some, r"^\D*[1-9]\d?\d?[.,]\d{3}\D*$")
-        lead = _lead_of_point(some)
-        if lead <= 0 and not table.point_may_group and not matches(some, r"\.\d{3},").any():
+        lead = lead_of_point(some)
+        if lead <= 0 and not table.point_may_group(position) and not matches(some, r"\.\d{3},").any():
             # One stray comma must not turn a column of 1.234 into thousands.
             lead += int(matches(pc.filter(some, is_open), r"\.").sum())
         if lead:
             return "," if lead < 0 else "."
-    columns = zip(table.sample, table.kinds, strict=True)
-    others = [cell for some, held in columns if held is Kind.NUMBER for cell in some]
-    lead = _lead_of_point(pa.array(others, pa.string()))
-    if lead == 0 and is_open.any():
+    if sum(table.leads) == 0 and is_open.any():
         problem = "where the mark may part decimals or thousands: set decimal='.' or decimal=','."
         raise table.fault(position, is_open.argmax(), problem)
-    return "," if lead < 0 else "."
-
-
-def _lead_of_point(cells: Any) -> int:
-    return int(matches(cells, _NUMBER["."]).sum() - matches(cells, _NUMBER[","]).sum())
+    return "," if sum(table.leads) < 0 else "."
 
 
 def blank_codes(values: Floats) -> tuple[Floats, Counter[str]]:

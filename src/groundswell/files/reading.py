@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from groundswell.files.extraction import Extraction
 
 Column = str | int
+Columns = Column | Iterable[Column]
 Marks = str | float | Iterable[str | float]
 
 
@@ -24,6 +25,7 @@ def read_series(
     sheet: str | int | None = None,
     dayfirst: bool | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> "pd.Series":
     """Read one series from delimited text, a workbook or Parquet; "-" is standard input.
 
@@ -45,6 +47,8 @@ def read_series(
         Whether 01/02/2024 is in February.
     decimal : {".", ","}, optional
         The decimal mark.
+    encoding : str, optional
+        Of a text file, such as "cp1250". By default it is detected.
 
     References
     ----------
@@ -62,20 +66,11 @@ def read_series(
     >>> flow.name, flow.to_dict()
     ('flow', {2001: 3.5, 2002: nan, 2003: 4.25})
     """
-    columns = [] if column is None else [column]
-    return _open(path, columns, [], time, missing, sheet, dayfirst, decimal).one()
+    return _open(path, column, None, time, missing, sheet, dayfirst, decimal, encoding).one()
 
 
 def read_table(
-    path: str | PathLike[str],
-    *,
-    time: Column | Sequence[Column] | None = None,
-    by: Column | Iterable[Column] | None = None,
-    columns: Column | Iterable[Column] | None = None,
-    missing: Marks | None = None,
-    sheet: str | int | None = None,
-    dayfirst: bool | None = None,
-    decimal: str | None = None,
+    path: str | PathLike[str], *, by: Columns | None = None, columns: Columns | None = None, **options: Any
 ) -> "dict[str, pd.Series | InputError]":
     """Read many series from one file: each column of numbers, or each group of the column or columns `by`.
 
@@ -83,53 +78,38 @@ def read_table(
     `columns` limits the columns. With `by` it defaults to the evident one, and if it names several,
     the keys are "group column". The other options are those of `read_series`.
     """
-    return _open(path, _as_list(columns), _as_list(by), time, missing, sheet, dayfirst, decimal).many()
+    return _open(path, columns, by, **options).many()
 
 
 def read_with_others(
     path: Any, others: Sequence[Column], column: Column | None = None, **options: Any
 ) -> tuple[Any, dict[str, Any]]:
     """One series, and the `others` beside it in the file. Without a `column`, it is the one that is left."""
-    from groundswell.files.table import find, listed
-
-    wanted = [] if column is None else [column]
-    opened = _open(path, [*others, *wanted] if wanted else [], [], **options)
-    table, names = opened.many(), opened.table.names
-    named = {(name := names[find("regressor", one, names)]): table.get(name) for one in others}
-    left = [names[opened.chosen[-1]]] if wanted else [name for name in table if name not in named]
-    if len(left) != 1 or left[0] in named or any(one is None for one in named.values()):
-        raise InputError(
-            f"The series and its regressors must be different columns of numbers: choose column= and regressor= from {listed([*table])}."
-        )
-    for one in (table[left[0]], *named.values()):
-        if isinstance(one, InputError):
-            raise one
-    return table[left[0]], named
-
-
-def _as_list(value: Any) -> list[Any]:
-    if value is None:
-        return []
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    opened = _open(path, column, None, **options, reserved=others)
+    return opened.one(), opened.reserved_series()
 
 
 def _open(
     path: Any,
-    columns: list[Any],
-    by: list[Any],
-    time: Any,
-    missing: Any,
-    sheet: Any,
-    dayfirst: Any,
-    decimal: Any,
+    columns: Any,
+    by: Any,
+    time: Any = None,
+    missing: Any = None,
+    sheet: Any = None,
+    dayfirst: Any = None,
+    decimal: Any = None,
+    encoding: Any = None,
+    reserved: Sequence[Column] = (),
 ) -> "Extraction":
     from groundswell.files.extraction import Extraction
     from groundswell.files.formats import open_table
-    from groundswell.files.table import Options
+    from groundswell.files.table import Options, as_list
 
     if decimal is not None:
         check_choice("decimal", decimal, (".", ","))
     if dayfirst not in (None, True, False):
         raise InputError(f"dayfirst={dayfirst!r} must be True or False.")
-    options = Options(time, [str(mark).strip() for mark in _as_list(missing)], dayfirst, decimal)
-    return Extraction(open_table(path, sheet, columns, decimal), options, columns, by)
+    options = Options(
+        time, [str(mark).strip() for mark in as_list(missing)], dayfirst, decimal, sheet, encoding
+    )
+    return Extraction(open_table(path, as_list(columns), options), options, as_list(columns), by, reserved)

@@ -9,14 +9,15 @@ import pandas as pd
 from groundswell.data.years import FIRST_YEAR, LAST_YEAR, are_years
 from groundswell.files.cells import CLOSING_NAMES, DATE_NAME, MONTHS, YEAR_NAME, Kind, is_time_name, words
 from groundswell.files.layout import counts_on
-from groundswell.files.table import SAMPLE_ROWS, FileTable, find, listed, quoted
-from groundswell.files.times import RANGES, from_numbers
+from groundswell.files.packed import RANGES, from_numbers
+from groundswell.files.table import SAMPLE_ROWS, FileTable, listed, quoted
 from groundswell.support.errors import InputError
 
 _PART_NAMES = {
     "year": YEAR_NAME,
     "quarter": "quarter|qtr",
     "month": "month|mon|mo|mm|mnth|monat|mois|mes",
+    "week": "week|wk|woche|kw|semaine|semana",
     "day": "day|dy|dd|da|tag|jour|día|dia",
     "day of year": "doy|day of year|yday",
     "hour": "hour|hr|hh|hour ending|stunde",
@@ -25,7 +26,7 @@ _PART_NAMES = {
 }
 _PART_CODES = {"month": r"M\d\d", "quarter": r"Q0?\d"}
 _FINER = {
-    "year": ("month", "day of year", "quarter"),
+    "year": ("month", "day of year", "week", "quarter"),
     "month": ("day",),
     **dict.fromkeys(("time", "day", "day of year"), ("clock", "hour")),
     "hour": ("minute",),
@@ -45,9 +46,8 @@ def time_parts(table: FileTable, time: Any, reserved: list[int]) -> dict[str, in
     """Which columns give the time: one for the whole, or one for each part, coarsest first."""
     if time is None:
         return _evident_time(table, [at for at in range(len(table.names)) if at not in reserved])
-    if isinstance(time, str) and time not in table.names:
-        time = [] if time == "none" else time.split(",")
-    given = [find("time", one, table.names) for one in (time if isinstance(time, list | tuple) else [time])]
+    is_none = isinstance(time, str) and time == "none" and time not in table.names
+    given = [] if is_none else table.find_all("time", time)
     if len(given) < 2:
         return dict(zip(["time"], given, strict=False))
     parts = {"year" if _are_within(table, given[0], 1, LAST_YEAR) else "time": given[0]}
@@ -138,7 +138,9 @@ def _is_ordered(table: FileTable, position: int, share: float = _MOST) -> bool:
 
 def _holds_dates(table: FileTable, position: int) -> bool:
     values = _sampled(table, position)
-    return len(values) > 0 and from_numbers(values, table.headers[position]).dtype.kind == "M"
+    return (
+        len(values) > 0 and from_numbers(values, table.headers[position], table.first_day).dtype.kind == "M"
+    )
 
 
 def _with_finer_parts(table: FileTable, parts: dict[str, int], free: list[int]) -> dict[str, int]:
@@ -261,5 +263,5 @@ def refuse_long_table(table: FileTable, times: pd.Index, groups: list[int], take
         raise InputError(
             f"The times repeat because the file holds a series for each {quoted(table.names[needed[0]])} "
             f"({listed(found[needed[0]][0])}): keep the rows of one, or read them all with "
-            f"by={names[0] if len(names) == 1 else names!r}."
+            f"by={','.join(names)!r}."
         )

@@ -34,6 +34,7 @@ def _notes(source: Mapping[str, Any]) -> list[str | None]:
     return [
         source["missing"] and f"{_count(source['missing'], 'value')} missing ({shown})",
         skipped and f"skipped {skipped} the table",
+        source.get("coarser_rows") and f"left out {_count(source['coarser_rows'], 'row')} for longer periods",
         _ORDERS.get(source["order"]),
         source["repeated_times"] and f"kept {_count(source['repeated_times'], 'row')} whose time repeats",
     ]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from groundswell.files.cells import Kind, column_kind
+from groundswell.files.cells import NUMBER, Kind, column_kind
 from groundswell.support.errors import InputError
 from groundswell.support.lazy import cached_property
 
@@ -26,6 +26,8 @@ class Options:
     missing: list[str]
     dayfirst: bool | None
     decimal: str | None
+    sheet: str | int | None
+    encoding: str | None
 
 
 @dataclass
@@ -39,10 +41,11 @@ class FileTable:
     parse: Callable[[list[int]], list[Any]]
     """Arrow arrays for the columns at these positions, in one pass."""
     line_word: str = "line"
-    point_may_group: bool = False
-    """Whether 1.234 may stand for a thousand and more, as it does where semicolons part the cells."""
+    has_semicolons: bool = False
     source: dict[str, Any] = field(default_factory=dict)
-    _parsed: dict[int, Any] = field(default_factory=dict)
+    first_day: str = "1899-12-30"
+    """From which a spreadsheet counts."""
+    _parsed: dict[int, Any] = field(default_factory=dict, init=False)
 
     @cached_property
     def names(self) -> list[str]:
@@ -55,6 +58,34 @@ class FileTable:
     @cached_property
     def kinds(self) -> list[Kind]:
         return [column_kind(cells) for cells in self.sample]
+
+    @cached_property
+    def leads(self) -> list[int]:
+        """Each column's `lead_of_point`."""
+        columns = zip(self.sample, self.kinds, strict=True)
+        return [lead_of_point(pa.array(cells)) if held is Kind.NUMBER else 0 for cells, held in columns]
+
+    def point_may_group(self, position: int) -> bool:
+        """Whether 1.234 may stand for a thousand and more: between semicolons, or beside decimal commas."""
+        return self.has_semicolons or sum(self.leads) < self.leads[position]
+
+    def without(self, is_coarse: Any) -> "FileTable":
+        """Less these rows, which sum up the others."""
+        kept = np.flatnonzero(~is_coarse)
+        self.load(every := range(len(self.names)))
+        columns = [self.cells(position).take(kept) for position in every]
+        return replace(
+            self,
+            sample=[self.text(position).take(kept[sample_rows(len(kept))]).to_pylist() for position in every],
+            lines=np.asarray(self.lines)[kept],
+            parse=lambda positions: [columns[position] for position in positions],
+            source=self.source | {"coarser_rows": len(is_coarse) - len(kept)},
+        )
+
+    def find_all(self, option: str, wanted: Any) -> list[int]:
+        """The positions of a list of columns, or of one text with commas between them."""
+        wanted = wanted.split(",") if isinstance(wanted, str) and wanted not in self.names else wanted
+        return [find(option, one, self.names) for one in as_list(wanted)]
 
     def load(self, positions: Iterable[int]) -> None:
         if wanted := sorted(set(positions) - self._parsed.keys()):
@@ -78,6 +109,17 @@ class FileTable:
 
 def matches(cells: Any, pattern: str) -> Any:
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False), dtype=bool)
+
+
+def as_list(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def lead_of_point(cells: Any) -> int:
+    """How many more cells are numbers with a decimal point than with a decimal comma."""
+    return int(matches(cells, NUMBER["."]).sum() - matches(cells, NUMBER[","]).sum())
 
 
 def distinct(cells: Any) -> tuple[list[str], Any]:

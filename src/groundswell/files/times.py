@@ -1,4 +1,4 @@
-"""Cells as times: dates in text or digits, Unix time, years, and dates spread over several columns."""
+"""Cells as times: dates in text, years, and dates spread over several columns."""
 
 import datetime
 import re
@@ -11,14 +11,23 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from groundswell.data.years import FIRST_YEAR, LAST_YEAR, are_years
-from groundswell.files.cells import CLOCK, DATE_NAME, MONTH, MONTHS, WEEKDAY, Kind, words
+from groundswell.data.years import are_years
+from groundswell.data.zones import local_zone
+from groundswell.files.cells import CLOCK, MONTH, MONTHS, WEEKDAY, Kind
 from groundswell.files.numbers import parse_numbers
+from groundswell.files.packed import (
+    RANGES,
+    SECONDS,
+    TIME,
+    duration,
+    from_fields,
+    from_numbers,
+    with_centuries,
+)
 from groundswell.files.table import FileTable, Options, distinct, matches
 from groundswell.support.compiled import Floats
 
-_TIME = "datetime64[us]"
-NO_TIME = "which is not a time like the others: correct it, or choose another time= ('none' for row order)."
+NO_TIME = "which is not a time like the others: correct it, or choose another time=."
 # Every spelling of a day is first reduced to fields parted by single spaces.
 _SPELLINGS = (
     (f"^{WEEKDAY}", ""),
@@ -39,24 +48,32 @@ _OTHER_FORMATS = (
     *("%d %b %Y", "%b %d %Y", "%Y %b %d", "%b %Y", "%Y %b", "%d %b %y", "%b %d %y", "%b %y"),
 )
 _MIDNIGHT = r"^[^:]*(?:[T ]00:00(?::00)?(?:\.0+)?(?:Z|[-+][\d:]+)?)?$"
+_AS_WRITTEN = "the zone of the offsets"
 _TRIAL_DAYS = 20
-_YEARS_AHEAD = 5
-_DAMAGED_SHARE = 0.2
 _ORDERED_SHARE = 0.98
-_UNIX_SECONDS = (1e8, 5e9)
-_SERIAL_DAYS = (LAST_YEAR, 80_000)
-_SERIAL_ORIGIN = np.datetime64("1899-12-30", "us")
-_SECONDS = {"day of year": 86_400, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
-RANGES = {
-    "year": (1, 9999),
-    "quarter": (1, 4),
-    "month": (1, 12),
-    "day of year": (1, 366),
-    "day": (1, 31),
-    "hour": (0, 24),
-    "minute": (0, 59),
-    "second": (0, 60),
-}
+# Finest first: months, quarters, and years or their averages.
+_PERIODS = (
+    rf"(?i)^(?:\d{{4}}\W?(?:m?0[1-9]|m?1[012]|m[1-9]|{MONTH}[a-z]*)|{MONTH}[a-z]*(?:\W\d{{4}})?|m?0?[1-9]|m?1[012])$",
+    r"(?i)^(?:(?:\d{4}\W?)?q0?[1-4]|q[1-4]\W?\d{4})$",
+    r"(?i)^(?:\d{4}|(?:\d{4}\W?)?(?:m?13|q0?5|[as]0\d|ann(?:ual)?))$",
+)
+
+
+def finest_rows(table: FileTable, parts: dict[str, int]) -> FileTable:
+    """Where a column mixes months, quarters and years, the table of the finest alone."""
+    *_, (part, position) = {"": 0, **parts}.items()
+    if part not in ("time", "month", "quarter"):
+        return table
+    sample = pa.array(table.sample[position], pa.string())
+    seen = {period: found for period in _PERIODS if (found := matches(sample, period)).any()}
+    # Plain numbers that count on past 13, or from 1 to 2000, are no such mixture.
+    if len(seen) < 2 or not np.any([*seen.values()], axis=0).all():
+        return table
+    finest, *coarser = seen
+    cells = table.text(position)
+    is_coarse = matches(cells, "|".join(coarser))
+    is_counted = part == "time" and matches(sample, r"^\d\d?$").any()
+    return table if is_counted or not (is_coarse | matches(cells, finest)).all() else table.without(is_coarse)
 
 
 def parse_times(table: FileTable, parts: dict[str, int], options: Options) -> pd.Index:
@@ -66,7 +83,7 @@ def parse_times(table: FileTable, parts: dict[str, int], options: Options) -> pd
     fields = {part: _field(table, part, at) for part, at in parts.items() if part in RANGES}
     first = next(iter(parts.values()))
     if "year" in parts:
-        times, zone = _from_fields(fields), None
+        times, zone = from_fields(fields), None
         first = parts.get("day", first)
     else:
         times, zone = _whole_times(table, first, options)
@@ -75,12 +92,15 @@ def parse_times(table: FileTable, parts: dict[str, int], options: Options) -> pd
             is_whole = (times == np.round(times)).all() and np.abs(times).max() < 2**53
             name = table.headers[first] or ("year" if are_years(times) else "time")
             return pd.Index(times.astype(np.int64) if is_whole else times, name=name)
-        times = times + _duration(sum(_SECONDS[part] * field for part, field in fields.items()))
+        times = times + duration(sum(SECONDS[part] * field for part, field in fields.items()))
     _require(table, first, ~np.isnat(times))
     if "clock" in parts:
         clocks, zone = _clocks(table.text(parts["clock"]))
         _require(table, parts["clock"], ~np.isnat(clocks))
         times = times + clocks
+    if zone is _AS_WRITTEN:
+        endings = pc.utf8_slice_codeunits(table.text(parts.get("clock", first)), -len("+01:00"))
+        zone = local_zone(times, *distinct(endings))
     index = pd.DatetimeIndex(times, name=table.headers[first] if len(parts) == 1 else "time")
     return (index if zone is None else index.tz_localize("UTC").tz_convert(zone)).rename(index.name or "time")
 
@@ -88,10 +108,6 @@ def parse_times(table: FileTable, parts: dict[str, int], options: Options) -> pd
 def _require(table: FileTable, position: int, is_valid: Any) -> None:
     if not is_valid.all():
         raise table.fault(position, np.argmin(is_valid), NO_TIME)
-
-
-def _duration(seconds: Any) -> Any:
-    return np.round(np.multiply(seconds, 1e6)).astype("timedelta64[us]")
 
 
 def _distinct(cells: Any) -> tuple[pd.Series, Any]:
@@ -110,21 +126,6 @@ def _field(table: FileTable, part: str, position: int) -> Floats:
     return values.to_numpy(np.float64)[rows]
 
 
-def _from_fields(fields: dict[str, Any]) -> Any:
-    """NaT where the fields make no date."""
-    month = fields.get("month", 3 * fields.get("quarter", 1) - 2)
-    months = ((fields["year"] - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
-    days = months.astype(_TIME) + _duration(
-        _SECONDS["day"] * (fields.get("day", fields.get("day of year", 1)) - 1)
-    )
-    period = "datetime64[Y]" if "day of year" in fields else "datetime64[M]"
-    is_valid = days.astype(period) == months.astype(period)
-    for part, field in fields.items():
-        is_valid &= (RANGES[part][0] <= field) & (field <= RANGES[part][1])
-    seconds = sum(_SECONDS[part] * fields.get(part, 0) for part in ("hour", "minute", "second"))
-    return np.where(is_valid, days + _duration(seconds), np.datetime64("NaT", "us"))
-
-
 def _whole_times(table: FileTable, position: int, options: Options) -> tuple[Any, Any]:
     """Times or plain numbers, and the zone to show them in if they are in UTC."""
     cells = table.cells(position)
@@ -137,8 +138,11 @@ def _whole_times(table: FileTable, position: int, options: Options) -> tuple[Any
         mark = options.decimal or ("," if any("," in cell for cell in table.sample[position]) else ".")
         values = parse_numbers(table, position, replace(options, missing=[], decimal=mark)).values
         _require(table, position, np.isfinite(values))
-        return from_numbers(values, table.headers[position]), None
+        return from_numbers(values, table.headers[position], table.first_day), None
     cells = table.text(position)
+    if all(map(_is_season, table.sample[position])) and len(set(table.sample[position])) > 1:
+        text, rows = distinct(cells)
+        return np.array([int(cell[:4]) if _is_season(cell) else np.nan for cell in text], float)[rows], None
     with suppress(pa.ArrowInvalid):
         return np.asarray(cells.cast(pa.timestamp("us"))), None
     # Daily closes are often stamped with the exchange's midnight, which in UTC is another hour or day.
@@ -147,13 +151,19 @@ def _whole_times(table: FileTable, position: int, options: Options) -> tuple[Any
     )
     if not is_daily:
         with suppress(pa.ArrowInvalid):
-            return np.asarray(cells.cast(pa.timestamp("us", "UTC"))), "UTC"
+            return np.asarray(cells.cast(pa.timestamp("us", "UTC"))), _AS_WRITTEN
     days, clocks = _split_clock(cells)
     days = _days(table, position, days, options.dayfirst)
     if is_daily and not matches(clocks, r"^\d*[1-9]|^[^\d]").any():
         return days, None
     clocks, zone = _clocks(clocks)
     return days + clocks, zone
+
+
+def _is_season(cell: str) -> bool:
+    """As 2001/02 or 2001-2002 is, which stands at its first year."""
+    found = re.fullmatch(r"(\d{4}) ?[-/–] ?(\d\d|\d{4})", cell)
+    return found is not None and str(int(found[1]) + 1).endswith(found[2])
 
 
 def _split_clock(cells: Any) -> tuple[Any, Any]:
@@ -167,43 +177,6 @@ def _split_clock(cells: Any) -> tuple[Any, Any]:
     return pc.binary_join(day, " "), pc.binary_join(clock, "")
 
 
-def _unpacked(values: Floats) -> Any:
-    """Dates from YYYYMM, YYYYMMDD and so on down to seconds, or None where too few are dates."""
-    middle = np.median(values)
-    digits = len(f"{middle:.0f}")
-    # Unix time has ten digits too, and a short stretch of it can pass for a date before 1900.
-    first_year = 1900 if digits == 10 else FIRST_YEAR
-    if digits not in (6, 8, 10, 12, 14) or not first_year <= middle // 10 ** (digits - 4) <= LAST_YEAR:
-        return None
-    packed = np.clip(values, 0, 10**digits).astype(np.int64)
-    parts = ("month", "day", "hour", "minute", "second")[: digits // 2 - 2]
-    fields = {part: packed // 100**at % 100 for at, part in enumerate(reversed(parts))}
-    years = packed // 100 ** len(parts)
-    times = _from_fields({"year": years} | fields)
-    times[(packed != values) | (years < first_year)] = np.datetime64("NaT", "us")
-    return times if np.isnat(times).mean() < _DAMAGED_SHARE else None
-
-
-def from_numbers(values: Floats, header: str) -> Any:
-    """Dates where the numbers are packed dates, Unix time or a spreadsheet's days; else themselves."""
-    middle = np.median(values)
-    if are_years(middle):
-        is_year_dot_month = np.array_equal(
-            np.unique(np.round(values % 1 * 100, 4)), range(1, len(MONTHS) + 1)
-        )
-        return _unpacked(np.round(values * 100)) if is_year_dot_month else values
-    if (times := _unpacked(values)) is not None:
-        return times
-    for per_second in (1, 1e3, 1e6, 1e9):
-        if _UNIX_SECONDS[0] <= middle / per_second <= _UNIX_SECONDS[1]:
-            is_valid = np.abs(values) / per_second <= _UNIX_SECONDS[1]
-            return np.where(is_valid, np.round(values * (1e6 / per_second)), np.nan).astype(_TIME)
-    if re.search(DATE_NAME, words(header)) and _SERIAL_DAYS[0] < middle < _SERIAL_DAYS[1]:
-        seconds = np.where(np.abs(values) < _SERIAL_DAYS[1], np.round(values * _SECONDS["day"]), np.nan)
-        return _SERIAL_ORIGIN + _duration(seconds)
-    return values
-
-
 def _days(table: FileTable, position: int, cells: Any, dayfirst: bool | None) -> Any:
     text, rows = _distinct(cells)
     # Nobody writes the month first between points.
@@ -213,16 +186,20 @@ def _days(table: FileTable, position: int, cells: Any, dayfirst: bool | None) ->
         text = text.str.replace(pattern, replacement, regex=True)
     # "Jan 13" and then "Jan 14" are days with no year.
     if re.fullmatch(rf"({MONTH}) \d\d\1 \d\d", "".join(text[:2])):
-        raise table.fault(position, 0, "which lacks a year: add it, or set time='none' for row order.")
+        problem = "which lacks a year: add it, or set time='none' if the rows are one series, oldest first."
+        raise table.fault(position, 0, problem)
     (form, days), *others = _readings(text, dayfirst)
     for _, other in others:
         if other.notna().all() and (differs := (days != other).to_numpy()[rows]).any():
             problem = "where the day or the month may come first: set dayfirst=True or dayfirst=False."
             raise table.fault(position, differs.argmax(), problem)
-    if "%y" in form:
-        is_ahead = days.dt.year > datetime.date.today().year + _YEARS_AHEAD
-        days = days.mask(is_ahead, days - pd.DateOffset(years=100))
-    return days.to_numpy(_TIME)[rows]
+    if "%y" in form and days.notna().all():
+        # Past a century, dates recur. In a long table they do too, and only their first run is in order.
+        each_row = rows if len(rows) < 2 * len(days) else slice(None)
+        year, month, day = (part.to_numpy()[each_row] for part in (days.dt.year, days.dt.month, days.dt.day))
+        dates = from_fields({"year": with_centuries(year % 100), "month": month, "day": day})
+        return dates if each_row is rows else dates[rows]
+    return days.to_numpy(TIME)[rows]
 
 
 def _readings(text: pd.Series, dayfirst: bool | None) -> list[tuple[str, pd.Series]]:
@@ -251,7 +228,7 @@ def _is_ordered(days: pd.Series) -> bool:
 
 
 def _clocks(cells: Any) -> tuple[Any, str | None]:
-    """The time since midnight, less any offset from UTC, and "UTC" if there are offsets."""
+    """The time since midnight, less any offset from UTC, and the zone if there are offsets."""
     # A period such as "00:00 - 01:00" stands at its start.
     text, rows = _distinct(pc.list_element(pc.split_pattern(cells, " - "), 0))
     if text.str.fullmatch(r"\d+").all():
@@ -269,8 +246,8 @@ def _clocks(cells: Any) -> tuple[Any, str | None]:
     text = text.where(text.str.fullmatch(f"(?i){CLOCK}") & (has_offset == has_offset[0]))
     times = pd.to_datetime("1970-01-01 " + text, format="mixed", utc=True, errors="coerce")
     clocks = (
-        times.dt.tz_localize(None).to_numpy(_TIME)
+        times.dt.tz_localize(None).to_numpy(TIME)
         - np.datetime64(0, "us")
-        + _duration(is_day_end * _SECONDS["day"])
+        + duration(is_day_end * SECONDS["day"])
     )
-    return clocks[rows], "UTC" if has_offset[0] else None
+    return clocks[rows], _AS_WRITTEN if has_offset[0] else None

@@ -7,6 +7,7 @@ a compiled function is a writable, C-ordered float64 array, a Python float or a 
 import re
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import FunctionType
@@ -67,11 +68,17 @@ def specialised(function: Any, **parts: Any) -> Any:
 def _jit(function: "Callable[Arguments, Returned]", **extra: bool) -> "Callable[Arguments, Returned]":
     import numba
 
+    from groundswell.support.caching import DispensableCache
+
     # Numba's cache watches only a function's own file, and would keep old code from the others after an
     # upgrade. The cache is named after the function, so the name is made to change with them.
     function.__qualname__ += _fingerprint(Path(function.__code__.co_filename).parent)
     options = {"error_model": "numpy", "fastmath": _VECTOR_MATH, "no_cfunc_wrapper": True}
-    return numba.njit(cache=True, nogil=True, **options, **extra)(function)
+    dispatcher: Any = numba.njit(nogil=True, **options, **extra)(function)
+    # Numba refuses to make a cache where no folder can be written.
+    with suppress(RuntimeError):
+        dispatcher._cache = DispensableCache(function)
+    return dispatcher
 
 
 @cache

@@ -3,14 +3,15 @@
 import json
 import math
 import os
+import secrets
 import shutil
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from groundswell.support.errors import InputError, suggestion
+from groundswell.support.text import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 Writer = Callable[[Path], object]
 TABLE_SUFFIXES = (".csv", ".parquet")
 # A spreadsheet runs a cell that starts with one of these.
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def check_targets(targets: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
@@ -50,11 +51,13 @@ def write_whole(writers: Mapping[Path, Writer]) -> None:
         drafts = {}
         for target, write in writers.items():
             real = target.resolve()
-            folder = cleanup.enter_context(TemporaryDirectory(dir=real.parent, prefix=".groundswell-"))
-            drafts[real] = Path(folder, target.name)
-            write(drafts[real])
+            # Not in a temporary folder: on Windows a file keeps that folder's owner-only access.
+            drafts[real] = draft = real.with_name(f".groundswell-{secrets.token_hex(8)}{target.suffix}")
+            cleanup.callback(draft.unlink, missing_ok=True)
+            draft.touch(exist_ok=False)
             if real.exists():
-                shutil.copymode(real, drafts[real])
+                shutil.copymode(real, draft)
+            write(draft)
         for real, draft in drafts.items():
             draft.replace(real)
 
@@ -69,7 +72,9 @@ def write_table(table: "pd.DataFrame", path: Path) -> None:
 
 
 def _inert(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
+    if not isinstance(cell, str):
+        return cell
+    return f"'{printable(cell)}" if cell.lstrip().startswith(_FORMULA_STARTS) else printable(cell)
 
 
 def strict_json(value: Any) -> str:

@@ -1,10 +1,10 @@
 """Running many tasks on every core, on any `concurrent.futures` executor, or on a Dask cluster."""
 
 import signal
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
-from itertools import islice
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 from groundswell.support.errors import InputError
@@ -24,20 +24,45 @@ _ONE_THREAD_EACH = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MK
 def as_finished(
     function: Callable[[Task], Outcome], tasks: Sequence[Task], executor: Any = None
 ) -> Generator[tuple[int, "Future[Outcome]"], None, None]:
-    """Each task's position and finished future. Leaving early cancels the tasks that are left."""
-    numbered, running = enumerate(tasks), dict[Future[Outcome], int]()
-    with _pool(executor, len(tasks)) as (pool, workers):
-        try:
-            while True:
-                for position, task in islice(numbered, _QUEUED_PER_WORKER * workers - len(running)):
-                    running[pool.submit(function, task)] = position
-                if not running:
-                    return
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    yield running.pop(future), future
-        finally:
-            for future in running if executor else ():
-                future.cancel()
+    """Each task's position and finished future. Leaving early cancels the tasks that are left.
+
+    A worker that dies takes its pool with it. The lost tasks then run once more, one at a time and in a pool
+    of our own, so that only the one that killed it fails.
+    """
+    from loky import cpu_count
+
+    waiting, lost = deque(enumerate(tasks)), deque[tuple[int, Task]]()
+    needs_processes = len(tasks) >= _TASKS_FOR_PROCESSES and cpu_count() > 1
+    while waiting or lost:
+        is_retry = bool(lost)
+        with _pool(executor, needs_processes) as (pool, workers):
+            queue, depth = (lost, 1) if is_retry else (waiting, _QUEUED_PER_WORKER * workers)
+            with closing(_until_broken(pool, function, queue, depth, cancels=bool(executor))) as futures:
+                for position, future in futures:
+                    if not is_retry and isinstance(future.exception(), BrokenExecutor):
+                        lost.append((position, tasks[position]))
+                    else:
+                        yield position, future
+        executor, needs_processes = None, True
+
+
+def _until_broken(
+    pool: Any, function: Callable[[Task], Outcome], queue: deque[tuple[int, Task]], depth: int, cancels: bool
+) -> Generator[tuple[int, "Future[Outcome]"], None, None]:
+    running: dict[Future[Outcome], int] = {}
+    try:
+        while True:
+            with suppress(BrokenExecutor):
+                while queue and len(running) < depth:
+                    future = pool.submit(function, queue[0][1])
+                    running[future] = queue.popleft()[0]
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future
+    finally:
+        for future in running if cancels else ():
+            future.cancel()
 
 
 def run_tasks(
@@ -56,7 +81,7 @@ def run_tasks(
 
 
 @contextmanager
-def _pool(executor: Any, tasks: int) -> Iterator[tuple[Any, int]]:
+def _pool(executor: Any, needs_processes: bool) -> Iterator[tuple[Any, int]]:
     """The caller's executor or one of our own, and how many workers it has."""
     import loky
 
@@ -69,7 +94,7 @@ def _pool(executor: Any, tasks: int) -> Iterator[tuple[Any, int]]:
         raise InputError(
             f"executor={executor!r} must be a dask.distributed.Client or a concurrent.futures.Executor."
         )
-    elif cores == 1 or tasks < _TASKS_FOR_PROCESSES:
+    elif not needs_processes:
         threads = ThreadPoolExecutor(cores)
         try:
             yield threads, cores

@@ -1,18 +1,17 @@
 """Numbers and users' own words, as text that is safe to show."""
 
 import math
-import unicodedata
+import re
 from textwrap import fill
 
 _LINE_WIDTH = 110
+# Controls, surrogates, line separators, and the marks, embeddings and isolates of direction.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
 def printable(text: object) -> str:
-    """Spell out control characters, which a terminal would obey."""
-    return "".join(
-        ascii(character)[1:-1] if unicodedata.category(character) in ("Cc", "Cs") else character
-        for character in str(text)
-    )
+    """Spell out the characters that a terminal would obey, or that would reorder a line."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
 def number(value: float, digits: int = 4) -> str:

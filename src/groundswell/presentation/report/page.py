@@ -18,6 +18,7 @@ from matplotlib.figure import Figure
 
 from groundswell.files import describe_source
 from groundswell.presentation.plots.canvas import legend
+from groundswell.support.text import printable
 
 Drawing = Callable[[Any], object]
 
@@ -78,7 +79,9 @@ class Contents:
 def render(name: str | None, source: Mapping[str, Any] | None, contents: Contents, call: str) -> str:
     """The page for a series, with what was read from its file and the `call` that makes the page again."""
     loader = PackageLoader("groundswell.presentation.report", ".")
-    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, finalize=_shown
+    )
     template = environment.get_template("page.html")
     return template.render(
         title=contents.title
@@ -89,6 +92,10 @@ def render(name: str | None, source: Mapping[str, Any] | None, contents: Content
         call=call,
         version=version("groundswell"),
     )
+
+
+def _shown(text: object) -> str:
+    return "\n".join(map(printable, str(text).split("\n")))
 
 
 def _fit_to_a_phone(ax: Any) -> None:
