@@ -176,3 +176,44 @@ def test_what_a_message_suggests_works(write):
     with pytest.raises(InputError, match="by='land,item'"):
         read_series(path)
     assert [*read_table(path, by="land,item")] == ["A x", "A y", "B x", "B y"]
+
+
+DAYS, MONTHS = pd.date_range("2020", periods=500), pd.date_range("2011", periods=140, freq="MS")
+WATER_YEARS = [f"{year},{month % 12 + 1}" for year in range(1990, 2000) for month in range(9, 21)]
+
+
+@pytest.mark.parametrize(
+    ("header", "times", "cause"),
+    [
+        *(("date", DAYS.strftime(form), "uneven if sorted") for form in ("%d%m%Y", "%m%d%y", "%d%m%y")),
+        ("year", [f"{year % 100:02}" for year in range(1980, 2020)], "uneven if sorted"),
+        ("date", MONTHS.strftime("%y%m"), "jump as each year starts"),
+        ("date", MONTHS.strftime("%m.%d.%Y"), "seem swapped"),
+        ("date", MONTHS.strftime("%Y-%d-%m"), "seem swapped"),
+        ("time", pd.date_range("2020", periods=99, freq="h").strftime("%Y-%m-%d %I:%M"), "start again"),
+        ("year,month", WATER_YEARS, "does not start in January"),
+    ],
+)
+def test_a_regular_file_that_would_come_out_irregular_is_refused(read, header, times, cause):
+    with pytest.raises(InputError, match=cause):
+        read(rows(f"{header},v", times))
+
+
+def test_a_grid_of_water_years_is_refused(read):
+    header = "year,Oct,Nov,Dec,Jan,Feb,Mar,Apr,May,Jun,Jul,Aug,Sep"
+    with pytest.raises(InputError, match="does not start in January"):
+        read(rows(header, range(1990, 2000), mark=",1" * 11 + ","))
+
+
+@pytest.mark.parametrize("key", [lambda t: t.month, lambda t: -t.year, lambda t: f"{t.month}/{t.year}"])
+def test_rows_in_another_order_are_only_sorted(read, key):
+    assert read(rows("date,v", [month.date() for month in sorted(MONTHS, key=key)])).index.equals(MONTHS)
+
+
+def test_a_year_and_its_quarter_may_be_parted_by_a_point(read):
+    series = read(rows("time,v", [f"{year}.{quarter}" for year in range(1990, 1995) for quarter in "1234"]))
+    assert series.index.equals(pd.date_range("1990", periods=20, freq="QS"))
+
+
+def test_a_dash_for_a_unit_is_no_row(read):
+    assert len(read(rows("year,v\n,-", range(1900, 1910)))) == 10

@@ -9,15 +9,15 @@ import pandas as pd
 
 from groundswell.files import roles
 from groundswell.files.cells import MONTHS
+from groundswell.files.checks import OTHER_YEAR, misreading, order_of
 from groundswell.files.numbers import Numbers, blank_codes, parse_numbers
 from groundswell.files.table import FileTable, Options, find, listed, quoted
-from groundswell.files.times import NO_TIME, finest_rows, parse_times
+from groundswell.files.times import finest_rows, parse_times
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 from groundswell.support.lazy import cached_property
 
 _ALL_ROWS = slice(None)
-_FEWEST_TO_SHOW_A_SLIP = 5
 
 
 class Extraction:
@@ -108,21 +108,13 @@ class Extraction:
 
     def _series(self, position: int, rows: Any = _ALL_ROWS, group: str | None = None) -> pd.Series:
         values, marks = self._numbers(position).take(rows)
-        times = self._checked_times(rows) if self.parts else pd.RangeIndex(1, len(values) + 1)
-        if (row := _second_start(times, values)) is not None:
-            problem = "where the times start again with other values: keep one table or series in the file."
-            raise self._time_fault(rows, row, problem)
+        times = self._checked_times(rows, values) if self.parts else pd.RangeIndex(1, len(values) + 1)
         return self._assemble(self.table.names[position], values, marks, times, group)
 
-    def _checked_times(self, rows: Any) -> pd.Index:
-        """One time far from the rest, and alone out of order, is a slip that sorting would hide."""
+    def _checked_times(self, rows: Any, values: Floats | None = None) -> pd.Index:
         times = self.times if rows is _ALL_ROWS else self.times[rows]
-        if _order(times) == "mixed" and len(times) >= _FEWEST_TO_SHOW_A_SLIP:
-            for row in (times.argmin(), times.argmax()):
-                rest = times.delete(row)
-                gap = min(abs(times[row] - rest[0]), abs(times[row] - rest[-1]))
-                if _order(rest) != "mixed" and gap > abs(rest[-1] - rest[0]):
-                    raise self._time_fault(rows, row, NO_TIME)
+        if fault := misreading(times, values):
+            raise self._time_fault(rows, *fault)
         return times
 
     def _time_fault(self, rows: Any, row: int, problem: str) -> InputError:
@@ -141,11 +133,13 @@ class Extraction:
             raise self._time_fault(
                 rows, is_bad.argmax(), "and a grid needs one row for each year: correct it."
             )
+        if np.count_nonzero(np.diff(self.grid) != 1) == 1 and self.grid[0] > self.grid[-1]:
+            raise self._time_fault(rows, 0, OTHER_YEAR)
         columns, marks = zip(*(self._numbers(position).take(rows) for position in self.grid), strict=True)
         starts = (years.to_numpy(np.int64) - 1970).astype("datetime64[Y]")
         months = starts[:, None] + np.arange(0, len(MONTHS), len(MONTHS) // len(self.grid)).astype("m8[M]")
         values = np.column_stack(columns)
-        if _order(years) == "descending":
+        if order_of(years) == "descending":
             months, values = months[:, ::-1], values[:, ::-1]
         times = pd.DatetimeIndex(months.ravel().astype("datetime64[us]"), name="time")
         return self._assemble(self._grid_name, values.ravel(), sum(marks, Counter()), times, group)
@@ -160,7 +154,7 @@ class Extraction:
                 f"All {len(values):,} values of {quoted(name)} are missing: choose another column=."
             )
         series = pd.Series(values, index=times, name=name if group is None else group, copy=False)
-        if _order(times) != "ascending":
+        if order_of(times) != "ascending":
             # Turning the rows first keeps those with equal times in the order in which they happened.
             series = (series.iloc[::-1] if times[0] > times[-1] else series).sort_index(kind="stable")
         series.attrs["source"] = self.table.source | {
@@ -172,31 +166,10 @@ class Extraction:
             "rows": len(series),
             "missing": marks.total(),
             "marks": dict(marks),
-            "order": _order(times),
+            "order": order_of(times),
             "repeated_times": int(np.count_nonzero(series.index[1:] == series.index[:-1])),
         }
         return series
-
-
-def _order(times: pd.Index) -> str:
-    return (
-        "ascending"
-        if times.is_monotonic_increasing
-        else "descending"
-        if times.is_monotonic_decreasing
-        else "mixed"
-    )
-
-
-def _second_start(times: pd.Index, values: Floats) -> int | None:
-    """Of stacked tables, which sorting would interleave. Clocks go back less, and shuffled rows often."""
-    if _order(times) != "mixed":
-        return None
-    steps = np.diff(times.to_numpy("M8[s]").astype(float) / 86_400 if times.dtype.kind == "M" else times)
-    back = np.flatnonzero(steps * np.sign(np.sign(steps).sum()) <= -0.5)
-    rows = pd.DataFrame({"time": times, "value": values}).dropna().drop_duplicates()
-    is_stacked = 0 < _FEWEST_TO_SHOW_A_SLIP * len(back) < len(times) and rows["time"].duplicated().sum() > 2
-    return int(back[0]) + 1 if is_stacked else None
 
 
 def _or_error(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -131,7 +131,7 @@ class Shape:
             return False
         cell = row[self.anchor]
         if kind(cell) is Kind.MISSING and self.kinds[self.anchor] is Kind.NUMBER:
-            if row == ["-"] and beyond and kind(beyond[0]) is Kind.TEXT:
+            if "-" in row and set(row) <= {"", "-"} and beyond and kind(beyond[0]) is Kind.TEXT:
                 return False  # The unit of a pure number, under its header.
             return bool(cell) or (beyond is not None and not (beyond == [] and self.is_timed))
         if not cell:

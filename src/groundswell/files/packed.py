@@ -19,7 +19,7 @@ LATEST_YEAR = datetime.date.today().year + 5
 _NO_DATE = np.datetime64("NaT", "us")
 _DAMAGED_SHARE = 0.2
 # Working days are lumpy by 1.4. A rarer packing must be about as even, and far more so than the usual one.
-_EVEN, _MORE_EVEN = 1.6, 1.3
+EVEN, _MORE_EVEN = 1.6, 1.3
 _RARER_PACKINGS = {5: ("quarter",), 6: ("quarter", "week"), 7: ("day of year",)}
 _UNIX_SECONDS = (1e8, 5e9)
 _OTHER_SCALE = re.compile(r"\b(?:years?|yrs?|age|bp|[km]a|julian|m?jd)\b")
@@ -60,10 +60,11 @@ def from_numbers(values: Floats, header: str, first_day: str) -> Any:
     """Dates where the numbers are packed dates, Unix time or days since `first_day`; else themselves."""
     middle, name = np.median(values), words(header)
     if are_years(middle):
-        is_year_dot_month = np.array_equal(
-            np.unique(np.round(values % 1 * 100, 4)), range(1, len(MONTHS) + 1)
-        )
-        return _unpacked(np.round(values * 100), name) if is_year_dot_month else values
+        # As in 1990.01 to 1990.12, or 1990.1 to 1990.4.
+        for scale, periods in ((100, len(MONTHS)), (10, 4)):
+            if np.array_equal(np.unique(np.round(values % 1 * scale, 4)), range(1, periods + 1)):
+                return _unpacked(np.round(values * scale), name if scale == 100 else "quarter")
+        return values
     if (times := _unpacked(values, name)).dtype.kind == "M" or _OTHER_SCALE.search(name):
         return times
     for per_second in (1, 1e3, 1e6, 1e9):
@@ -88,9 +89,11 @@ def _unpacked(values: Floats, name: str) -> Any:
     usual = values if digits % 2 or np.isnat(usual).mean() > _DAMAGED_SHARE else usual
     rivals = {part: from_fields({"year": years, part: rest}) for part in _RARER_PACKINGS.get(digits, ())}
     if values.max() < 10**6:
-        rivals["yymmdd"] = _in_pairs(with_centuries(packed // 10**4), packed % 10**4, 2)
+        # Only rows in order show that the year comes first.
+        days = _in_pairs(with_centuries(packed // 10**4), packed % 10**4, 2)
+        rivals |= {"yymmdd": days} if len(np.unique(days[1:] > days[:-1])) == 1 else {}
     for part, times in rivals.items():
-        is_even = _lumpiness(times) < min(_EVEN, _lumpiness(usual) / _MORE_EVEN) and "month" not in name
+        is_even = lumpiness(times) < min(EVEN, lumpiness(usual) / _MORE_EVEN) and "month" not in name
         if not np.isnat(times).any() and (part in name or is_even):
             return times
     return usual
@@ -102,7 +105,7 @@ def _in_pairs(years: Any, rest: Any, count: int) -> Any:
     return from_fields({"year": years} | {part: rest // 100**at % 100 for at, part in enumerate(parts[::-1])})
 
 
-def _lumpiness(times: Any) -> float:
+def lumpiness(times: Any) -> float:
     """The mean step over the usual one."""
     steps = np.diff(np.unique(times[~np.isnan(times)])).astype(np.float64)
     return float(steps.mean() / np.median(steps)) if len(steps) else 1.0

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from groundswell.data.years import are_years
 from groundswell.data.zones import local_zone
 from groundswell.files.cells import CLOCK, MONTH, MONTHS, WEEKDAY, Kind
+from groundswell.files.checks import NO_TIME
 from groundswell.files.numbers import parse_numbers
 from groundswell.files.packed import (
     RANGES,
@@ -27,7 +28,6 @@ from groundswell.files.packed import (
 from groundswell.files.table import FileTable, Options, distinct, matches
 from groundswell.support.compiled import Floats
 
-NO_TIME = "which is not a time like the others: correct it, or choose another time=."
 # Every spelling of a day is first reduced to fields parted by single spaces.
 _SPELLINGS = (
     (f"^{WEEKDAY}", ""),
