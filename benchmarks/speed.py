@@ -1,6 +1,6 @@
 """Time groundswell beside its peers, on the same data and one core, and check that the answers agree.
 
-    python benchmarks/speed.py [trend] [fit] [density] [start] [growth]
+    python benchmarks/speed.py [trend] [fit] [density] [risk] [start] [growth]
 
 Needs the `peers` extra. The R peers run where Rscript is installed. Each cell is the peer's median
 time over ours, summed over a few series; a star marks a missed target.
@@ -57,6 +57,19 @@ def arch_race(model, law, process, **options):
         return params.get("beta[1]", params.get("lam"))
 
     return Race(f"{model}, {law}", "garch", ours, same_estimates, {arch: (10, 10, 10, 10)})
+
+
+def arch_backtest(x, window=1000, refit=20):
+    """The 99% value at risk from a GJR model with skewed t shocks, refitted as ours is."""
+    from arch import arch_model
+
+    risks = []
+    for start in range(window, len(x), refit):
+        model = arch_model(x[start - window : start + refit], o=1, dist="skewt", rescale=False)
+        fit = model.fit(last_obs=window, disp="off")
+        coming, shock = fit.forecast(start=window - 1), model.distribution.ppf(0.01, fit.params.iloc[-2:])
+        risks.append(-(coming.mean + np.sqrt(coming.variance) * shock).to_numpy()[:-1, 0])
+    return np.concatenate(risks)
 
 
 def multigarch(x):
@@ -193,7 +206,17 @@ RACES = {
             {arch: TWICE},
         ),
     ],
+    "risk": [
+        Race(
+            "default backtest",
+            "garch",
+            lambda x: gs.backtest(x).to_frame()["value_at_risk"].to_numpy(),
+            lambda ours, theirs: np.median(np.abs(ours / theirs - 1)) < 0.1,
+            {arch_backtest: (20, 20)},
+        )
+    ],
 }
+SIZES = {"trend": TREND_SIZES, "fit": MODEL_SIZES, "density": MODEL_SIZES, "risk": (1500, 5000)}
 
 
 def run_race(race, sizes):
@@ -238,10 +261,12 @@ def start_up():
         start = time.perf_counter()
         run(program, "analyze", path, NUMBA_CACHE_DIR=folder)()
         first = time.perf_counter() - start
+        plain, page = timed(run(program, "analyze", path), 5)[0], Path(folder, "report.html")
         for job, seconds, target in (
             ("`groundswell --help`", timed(run(program, "--help"), 2)[0], 1 / 3),
-            ("`groundswell analyze`, 10,000 rows", timed(run(program, "analyze", path), 5)[0], 2),
-            ("the same, first run", first, 10),
+            ("`groundswell analyze`, 10,000 rows", plain, 2),
+            ("what its report adds", timed(run(program, "analyze", path, "--report", page), 5)[0] - plain, 1),
+            ("its first run", first, 10),
         ):
             print_row(
                 job,
@@ -293,7 +318,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     for part in sys.argv[1:] or [*RACES, "start", "growth"]:
         if part in RACES:
-            sizes = TREND_SIZES if part == "trend" else MODEL_SIZES
+            sizes = SIZES[part]
             print_header("job", "peer", *(f"n = {n:,}" for n in sizes), "targets")
             for race in RACES[part]:
                 run_race(race, sizes)

@@ -1,17 +1,21 @@
 """Time everything that users call, on one core, at lengths that are awkward on purpose.
 
     python benchmarks/surface.py [WORD] [LENGTH ...]
+    python benchmarks/surface.py FILE.csv ...
 
-WORD keeps the jobs whose names hold it. Each time, in milliseconds, starts from the raw series.
+WORD keeps the jobs whose names hold it. Each time, in milliseconds, starts from the raw series. Given
+files, it prints the median and the slowest of each main call on them.
 """
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import xarray as xr
 from timing import print_header, print_row, series, timed, use_one_core
 
 import groundswell as gs
@@ -31,6 +35,7 @@ def trend_jobs(n):
     hours = pd.date_range("1900-01-01", periods=n, freq="h", unit="s")
     daily = pd.Series(y + np.sin(2 * np.pi * hours.hour / 24), hours)
     gappy, uneven = np.where(rng.random(n) < 0.2, np.nan, y), rng.exponential(size=n).cumsum()
+    other = rng.standard_normal(n)
 
     def named(method="local-linear", bandwidth="gcv", noise="white", **options):
         return lambda: gs.trend(white, method=method, bandwidth=bandwidth, noise=noise, **options).values
@@ -38,6 +43,11 @@ def trend_jobs(n):
     return {
         "trend": lambda: gs.trend(y).values,
         "trend, Polars input": lambda: gs.trend(pl.Series(y)).values,
+        "trend, pandas input": lambda: gs.trend(pd.Series(y)).values,
+        "trend, xarray input": lambda: gs.trend(xr.DataArray(y, dims="time")).values,
+        "trend, a regressor": lambda: gs.trend(y, regressors=other).coefficients,
+        "trend, a step": lambda: gs.trend(y + 3 * (np.arange(n) > n // 3)).breaks,
+        "trend and a rate": lambda: gs.trend(y).rate(n // 2),
         "trend, a fifth missing": lambda: gs.trend(gappy).values,
         "trend, uneven times": lambda: gs.trend(y, time=uneven).values,
         "trend, hourly with a cycle": lambda: gs.trend(daily).values,
@@ -87,6 +97,7 @@ def model_jobs(n):
 def file_jobs(n, folder):
     hours = pd.date_range("1900-01-01", periods=n, freq="h", unit="s", name="date")
     prices = pd.Series(100 * np.exp(series("garch", n).cumsum() / 1000), hours, name="close")
+    levels = pd.Series(series("trend, AR-GARCH noise", n) + np.sin(2 * np.pi * hours.hour / 24), hours)
     prices.to_csv(folder / "prices.csv")
     prices.to_frame().to_parquet(folder / "prices.parquet")
     if n < SLOW_ABOVE:
@@ -97,12 +108,27 @@ def file_jobs(n, folder):
         "read xlsx": n < SLOW_ABOVE and (lambda: gs.read_series(folder / "prices.xlsx")),
         "analyze": lambda: gs.analyze(prices),
         "analyze and summary": lambda: repr(gs.analyze(prices)),
+        "analyze and forecast": lambda: gs.analyze(levels).forecast(48).to_frame(),
+        "analyze and quantiles": lambda: gs.analyze(levels).quantiles([0.05, 0.95]),
+        "analyze and return level": n > 20_000 and (lambda: gs.analyze(levels).return_level(50)),
+        "risk": lambda: gs.risk(prices).to_frame(),
+        "risk and summary": lambda: repr(gs.risk(prices)),
+        "backtest": 1000 < n < 100_000 and (lambda: gs.backtest(prices)),
         "analyze and report": lambda: gs.analyze(prices).report(folder / "report.html"),
     }
 
 
-if __name__ == "__main__":
-    use_one_core()
+def on_files(paths):
+    calls = {"trend": gs.trend, "analyze": gs.analyze, "analyze and summary": lambda y: repr(gs.analyze(y))}
+    records = {Path(path).stem: gs.read_series(path) for path in paths}
+    print_header("job", "median, ms", "slowest, ms", "on", "of length")
+    for job, call in calls.items():
+        times = pd.Series({name: 1e3 * timed(partial(call, y), 0.02)[0] for name, y in records.items()})
+        worst = times.idxmax()
+        print_row(job, f"{times.median():.0f}", f"{times.max():.0f}", worst, f"{len(records[worst]):,}")
+
+
+def on_simulations():
     word = "".join(argument for argument in sys.argv[1:] if not argument.isdigit())
     lengths, table = [int(argument) for argument in sys.argv[1:] if argument.isdigit()] or LENGTHS, {}
     for n in lengths:
@@ -114,3 +140,9 @@ if __name__ == "__main__":
     print_header("job", *(f"n = {n:,}" for n in lengths))
     for name, cells in table.items():
         print_row(name, *cells)
+
+
+if __name__ == "__main__":
+    use_one_core()
+    files = [argument for argument in sys.argv[1:] if argument.endswith(".csv")]
+    on_files(files) if files else on_simulations()
