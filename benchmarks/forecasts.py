@@ -1,6 +1,6 @@
 """Forecasts from many origins of real series, beside statsforecast's AutoETS and AutoARIMA.
 
-    python benchmarks/forecasts.py peers FOLDER peers.json     needs statsforecast, and is slow
+    python benchmarks/forecasts.py peers FOLDER peers.json     needs statsforecast; slow, and resumes
     python benchmarks/forecasts.py score FOLDER peers.json     needs groundswell
 
 FOLDER holds CSV files of `date` and `value`, whose names end in their frequency, as in co2_monthly.csv.
@@ -24,7 +24,8 @@ PLANS = {
     "daily": (365, 2200, 7),
     "hourly": (24, 2200, None),
 }
-ORIGINS, PEERS_EVERY = 24, 3
+# On daily series the peers are slow, and forecast from every third origin.
+ORIGINS, DAILY_STRIDE = 24, 3
 
 
 def cases(folder):
@@ -49,9 +50,11 @@ def losses(quantiles, later):
 def peers(folder, file):
     from statsforecast.models import AutoARIMA, AutoETS
 
-    results, columns = {}, ["lo-95", "lo-80", "lo-50", "mean", "hi-50", "hi-80", "hi-95"]
+    results = json.loads(Path(file).read_text()) if Path(file).exists() else {}
+    columns = ["lo-95", "lo-80", "lo-50", "mean", "hi-50", "hi-80", "hi-95"]
     for name, kind, place, seen, later in cases(folder):
-        if (season := PLANS[kind][2]) and place % PEERS_EVERY == 0:
+        season, is_skipped = PLANS[kind][2], kind == "daily" and place % DAILY_STRIDE
+        if season and not is_skipped and f"{name}/{place}" not in results:
             values, row = seen.interpolate().dropna().to_numpy(), []
             for model in (AutoETS(season), AutoARIMA(season_length=season, approximation=True)):
                 ahead = model.forecast(values, len(later), level=[50, 80, 95])
@@ -74,11 +77,15 @@ def score(folder, file):
     table = pd.DataFrame(rows, columns=["name", "kind", "covers first", "covers last", *scores])
     table = table.groupby(["kind", "name"]).mean()
     for column in scores[2:]:
-        table[column] = np.log(table[column] / table[f"ours {column.split()[1]}"])
-    table = table.drop(columns=scores[:2])
+        table[column] /= table[f"ours {column.split()[1]}"]
+    coverage, ratios = table[["covers first", "covers last"]], table[scores[2:]].dropna()
     print("Coverage of 95% ranges, and each peer's quantile loss over ours")
-    for part in (table, table.groupby("kind").mean(), table.mean().to_frame("all").T):
-        print(part.assign(**{column: np.exp(part[column]) for column in scores[2:]}).round(3).to_string())
+    print(coverage.join(ratios).to_string(float_format="{:.3g}".format))
+    # Medians, since a peer's range sometimes explodes.
+    summary = coverage.groupby("kind").mean().join(ratios.groupby("kind").median())
+    summary.loc["all"] = [*coverage.mean(), *ratios.median()]
+    summary.loc["share won"] = [np.nan, np.nan, *(ratios > 1).mean()]
+    print(summary.round(3).to_string())
 
 
 if __name__ == "__main__":

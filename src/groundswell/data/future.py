@@ -23,7 +23,7 @@ def place(timeline: Timeline, times: Any = None) -> Floats:
     """The positions of the series' own times or of parsed ones, which are over 1 past the end."""
     if times is None:
         return timeline.positions
-    positions = timeline.elapsed(times) / timeline._own_elapsed[-1]
+    positions = timeline.elapsed(times) / timeline.own_elapsed[-1]
     is_later = positions > 1
     if timeline.is_monthly:
         positions[is_later] = 1 + _months_since(timeline.time[-1], times[is_later]) / timeline.span
@@ -65,7 +65,7 @@ def following(timeline: Timeline, horizon: Any) -> Any:
         raise InputError(f"horizon={horizon!r} must cover from 1 to {MOST_STEPS:,} steps of the series.")
     times = _next_times(timeline, int(reach / timeline.step))
     # Where closed hours or days are skipped, fewer steps fill the duration.
-    within = timeline.elapsed(times) <= timeline._own_elapsed[-1] * (1 + reach / timeline.span)
+    within = timeline.elapsed(times) <= timeline.own_elapsed[-1] * (1 + reach / timeline.span)
     return times[: max(np.count_nonzero(within), 1)]
 
 

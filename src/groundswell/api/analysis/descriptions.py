@@ -26,7 +26,7 @@ def trend_figures(trend: Trend, smooth: Trend, is_logged: bool) -> wording.Trend
         flat_pvalue=smooth.test_flat().pvalue,
         slope=None if is_flat else (slope.overall, *slope.overall_interval()),
         per=slope.per,
-        facts=trend.summary().facts if len(trend._coefficients) or not is_flat else (),
+        facts=trend.summary().facts if trend._curve.problem.regressors or not is_flat else (),
         periods=trend.periods,
         swing=float(np.ptp(np.asarray(trend.seasonal))),
         notes=wording.trend_notes(smooth.walk_probability, [*map(spoken_time, trend.outliers)]),

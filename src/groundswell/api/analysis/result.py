@@ -173,6 +173,10 @@ class Analysis(Result):
     def _subject(self) -> str:
         return self._model.series.name or "the series"
 
+    @property
+    def _has_losses(self) -> bool:
+        return self._model.has_losses
+
     def _one_time(self, at: Any) -> Any:
         if np.ndim(at):
             raise InputError(f"at={str(at)[:60]} must be one time: call once for each.")
@@ -195,7 +199,7 @@ class Analysis(Result):
 
     def _figures(self) -> wording.AnalysisFigures:
         model = self._model
-        latest = self._latest if model.law.moves and not model.has_losses else None
+        latest = self._latest if model.law.moves and not self._has_losses else None
         trend = descriptions.trend_figures(self.trend, self.smooth, self.transform == "log")
         return descriptions.figures(
             model, self.choice, trend, self.density, self._pooled, latest, self._next_step

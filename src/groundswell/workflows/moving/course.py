@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from groundswell.data.timeline import Timeline
 from groundswell.models.correlation import sample_autocorrelation
-from groundswell.smoothing.bands import season_reach
+from groundswell.smoothing.bands import season_edges
 from groundswell.smoothing.curves import Curve, FlatCurve
 from groundswell.support.compiled import Floats
 from groundswell.support.lazy import cached_property
@@ -100,7 +100,7 @@ class Course:
 
     @cached_property
     def _season_errors(self) -> Floats:
-        return season_reach(self.curve, self.residuals, _ONE_ERROR)
+        return season_edges(self.curve, np.zeros(len(self.residuals)), self.residuals, _ONE_ERROR).high
 
     def season_error(self, x: float) -> float:
         """The cycles' standard error, as a root mean square over the longest turn about the position `x`."""
