@@ -121,11 +121,19 @@ class Density(Distribution):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        sample, notes = self._core.noise.sample, []
-        if self._method == "auto" and not Dynamics(self.fit._core, sample.rows).is_white:
-            notes = list(wording.model_notes(self.fit.model, self.reliance))
+        return (*self._model_notes, *self._value_notes)
+
+    @property
+    def _model_notes(self) -> tuple[str, ...]:
+        if self._method != "auto" or Dynamics(self.fit._core, self._core.noise.sample.rows).is_white:
+            return ()
+        return tuple(wording.model_notes(self.fit.model, self.reliance))
+
+    @property
+    def _value_notes(self) -> tuple[str, ...]:
+        sample = self._core.noise.sample
         zeros = self.fit._observations.count - sample.count
-        notes += wording.sample_notes(
+        notes = wording.sample_notes(
             sample.atoms, sample.atom_masses, sample.rounding, sample.strays, sample.ordered[0], zeros
         )
         return (*notes, *super().notes)

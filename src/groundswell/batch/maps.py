@@ -93,7 +93,9 @@ def trend_map(
     trend(trial, **options)
     timeline = timeline_of(trial)
     length, unit = rate(timeline, per)
-    cells = _Cells(trial, timeline, labels.times(), options, may_share=not exact and options.keys() <= {"period"})
+    cells = _Cells(
+        trial, timeline, labels.times(), options, may_share=not exact and options.keys() <= {"period"}
+    )
     if field.chunks:
         figures, tested = _lazily(cells, field)
     else:
@@ -191,7 +193,11 @@ def _with_same_gaps(is_seen: NDArray[np.bool_], cells: NDArray[np.intp]) -> list
 
 
 def _share(
-    shared: SharedPosterior, cells: Any, members: NDArray[np.intp], columns: NDArray[np.intp], on_every_core: bool
+    shared: SharedPosterior,
+    cells: Any,
+    members: NDArray[np.intp],
+    columns: NDArray[np.intp],
+    on_every_core: bool,
 ) -> tuple[Floats, NDArray[np.bool_]]:
     """The members' figures from their values in these columns, and whether each is plain."""
 

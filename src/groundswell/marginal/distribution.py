@@ -1,11 +1,13 @@
 """What can be asked of an estimated law: quantiles, tail risk and the density, each with its uncertainty."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from groundswell.marginal.estimates import DensityEstimate
 from groundswell.marginal.inference import bands
@@ -17,6 +19,7 @@ RISKS = ("value_at_risk", "expected_shortfall")
 RISK_LEVELS = (0.99, 0.95, 0.9)
 _QUANTILES_SHOWN = (0.01, 0.05, 0.5, 0.95, 0.99)
 _USUAL_LEVEL = 0.95
+_LEAST_SHARE = 1e-12
 _GRID_POINTS = 256
 _GRID_TAIL = 0.001
 _WITHIN_TAIL = (np.arange(2000) + 0.5) / 2000
@@ -30,7 +33,11 @@ class Derived(Protocol):
     @property
     def table(self) -> TabulatedLaw: ...
 
-    def errors(self, noise_errors: bands.ErrorsAt, at: Floats, cumulative: bool) -> Errors: ...
+    def errors(self, noise_errors: bands.ErrorsAt, at: Floats, cumulative: bool) -> Errors:
+        """What the errors of the noise's law do to this one."""
+
+    def neighbours(self, multiple: float) -> list[tuple[TabulatedLaw, TabulatedLaw]]:
+        """For each other estimate behind it, the law with that so many standard errors lower, and higher."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +87,24 @@ class EstimatedLaw:
         errors_at: bands.ErrorsAt = partial(asymptotic_errors, self.noise)
         if bootstrap:
             errors_at = partial(bootstrap_errors, self.noise, rng=bootstrap)
-        return partial(self.offset.errors, errors_at) if self.offset else errors_at
+        return partial(_derived_errors, self.offset, errors_at) if self.offset else errors_at
+
+    def _widened(
+        self, ends: Sequence[float], level: float, figure: Callable[[TabulatedLaw], float]
+    ) -> tuple[float, float]:
+        """An interval for the noise's errors, with the offset's added in quadrature on each side.
+
+        They are taken at their full size, since a tail's probability is far from linear in them.
+        """
+        pairs = self.offset.neighbours(float(ndtri((1 + level) / 2))) if self.offset else []
+        if not pairs:
+            return ends[0], ends[1]
+        estimate = figure(self.table)
+        moves = np.array([[figure(table) - estimate for table in pair] for pair in pairs])
+        down, up = moves.min(axis=1).clip(max=0), moves.max(axis=1).clip(min=0)
+        return estimate - math.hypot(estimate - ends[0], *down), estimate + math.hypot(
+            ends[1] - estimate, *up
+        )
 
     def std_errors(self, at: Floats) -> Floats:
         grid = bands.error_points(self.table, at)
@@ -102,6 +126,12 @@ class EstimatedLaw:
         if not self.supports(p):
             # The near end is no further out than that of the last level which the data reach.
             low, high = -math.inf, max(high, interval_of(table, self._thinnest_tail, errors_at, level)[1])
+
+        def figure(law: TabulatedLaw) -> float:
+            law = law.mirrored if is_mirrored else law
+            return float((law.lower_mean if quantity == "expected_shortfall" else law.ppf)(np.array(share)))
+
+        low, high = self._widened((low, high), level, figure)
         if self.is_whole and quantity != "expected_shortfall":
             low, high = np.rint([low, high]).tolist()
         return (0.0 - high, 0.0 - low) if is_mirrored or quantity != "ppf" else (low + 0.0, high + 0.0)
@@ -111,7 +141,13 @@ class EstimatedLaw:
         points = np.array([at])
         share, errors = self.share(quantity, points)[0], errors_at(self._edges(points), True)
         most = math.inf if self.supports(share) else errors.visits
-        return bands.share_interval(share, errors, level, most)
+        ends = bands.share_interval(share, errors, level, most)
+
+        def score(law: TabulatedLaw) -> float:
+            return float(_normal_scores((law.cdf if quantity == "cdf" else law.sf)(self._edges(points)))[0])
+
+        low, high = ndtr(self._widened(_normal_scores(ends).tolist(), level, score))
+        return np.array([min(low, ends[0]), max(high, ends[1])])
 
     def grid(self) -> Floats:
         """Even points over all but the far tails, of the part that has a density."""
@@ -134,6 +170,22 @@ class EstimatedLaw:
         shown = [figure("ppf", p, value) for p, value in zip(_QUANTILES_SHOWN, quantiles, strict=False)]
         risks = {risk: figure(risk, level, self.risk(risk, np.array(level), "lower")) for risk in RISKS}
         return {"quantiles": shown, **risks}
+
+
+def _normal_scores(shares: Floats) -> Floats:
+    return ndtri(shares.clip(_LEAST_SHARE, 1 - _LEAST_SHARE))
+
+
+def _derived_errors(law: Derived, noise_errors: bands.ErrorsAt, at: Floats, cumulative: bool) -> Errors:
+    """A density's errors take in the neighbours. To second order, since a shift hardly moves a peak."""
+    errors = law.errors(noise_errors, at, cumulative)
+    if cumulative:
+        return errors
+    rows, middle = [errors.noise], law.table.pdf(at)
+    for pair in law.neighbours(1.0):
+        lower, higher = (table.pdf(at) for table in pair)
+        rows.append(np.array([(higher - lower) / 2, (higher + lower - 2 * middle) / math.sqrt(2)]))
+    return errors._replace(noise=np.concatenate(rows))
 
 
 def _at_mirrored(errors_at: bands.ErrorsAt, at: Floats, cumulative: bool) -> Errors:

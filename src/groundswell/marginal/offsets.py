@@ -48,24 +48,25 @@ class Offset:
 
     @cached_property
     def table(self) -> TabulatedLaw:
-        table = self._sum.at_least(self.floor)
+        return self._finished(self._sum)
+
+    def _finished(self, sums: TabulatedLaw) -> TabulatedLaw:
+        table = sums.at_least(self.floor)
         return table.exponentiated(self.noise.sample.count) if self.exponentiate else table
 
+    def neighbours(self, multiple: float) -> list[tuple[TabulatedLaw, TabulatedLaw]]:
+        step = multiple * self.std_error
+        return (
+            [(self._finished(self._sum.moved(-step)), self._finished(self._sum.moved(step)))] if step else []
+        )
+
     def errors(self, noise_errors: ErrorsAt, at: Floats, cumulative: bool) -> Errors:
-        """The noise's errors, averaged over the offsets, and the error of the offset itself."""
+        """The noise's errors, averaged over the offsets."""
         points, states = np.log(at) if self.exponentiate else at, self._states
         reached = points[:, None] - states.means
         grid = error_points(self.noise.table, reached.ravel())
         errors = noise_errors(grid, cumulative)
         positions = np.interp(reached, grid, np.arange(len(grid), dtype=np.float64))
         weights = np.array([linear_bins(row, len(grid), states.weights) for row in positions]).T
-        curve = self._sum.cdf if cumulative else self._sum.pdf
-        shift = shift_errors(*(curve(points + step * self.std_error) for step in (-1, 0, 1)))
         factor = 1 / at if self.exponentiate and not cumulative else 1.0
-        noise = np.concatenate([errors.noise @ weights, shift])
-        return errors._replace(noise=noise * factor, bias=errors.bias @ weights * factor)
-
-
-def shift_errors(lower: Floats, middle: Floats, upper: Floats) -> Floats:
-    """From a curve at -1, 0 and 1 standard error. To second order, since a shift hardly moves a peak."""
-    return np.array([(upper - lower) / 2, (upper + lower - 2 * middle) / np.sqrt(2)])
+        return errors._replace(noise=errors.noise @ weights * factor, bias=errors.bias @ weights * factor)

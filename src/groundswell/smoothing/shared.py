@@ -202,9 +202,13 @@ class SharedPosterior:
         """The drift's law, and the evidence for a walk."""
         joint, scales = self.walks.evidence(products, self.freedom)
         drifts, spreads = self.walks.estimates(means)[..., 0], np.sqrt(scales * self.walks.variances[:, 0])
-        return StudentMixtures(softmax(joint, axis=1), drifts, spreads, self.freedom), logsumexp(joint, axis=1)
+        return StudentMixtures(softmax(joint, axis=1), drifts, spreads, self.freedom), logsumexp(
+            joint, axis=1
+        )
 
-    def _walk_chances(self, log_factors: Floats, levels: Floats, is_positive: Flags, season: Floats) -> Floats:
+    def _walk_chances(
+        self, log_factors: Floats, levels: Floats, is_positive: Flags, season: Floats
+    ) -> Floats:
         odds = np.full(len(levels), tuning.WALK_ODDS)
         # Chance alone gives each wave about one value's share of the variance, and less in slow noise.
         by_chance = (len(self.basis) - _DEGREE - 1) / levels.shape[1] * levels.var(axis=1)

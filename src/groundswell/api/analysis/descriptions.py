@@ -43,6 +43,7 @@ def figures(
     next_step: Mapping[str, float],
 ) -> wording.AnalysisFigures:
     fit, series = density.fit, model.series
+    described = pooled if isinstance(pooled, Density) else density
     return wording.AnalysisFigures(
         count=series.count,
         transform=transform.name,
@@ -62,6 +63,6 @@ def figures(
         last_time=spoken_time(model.last_time),
         spread=model.law.spread(),
         shaped=bool(model.law.shape.splits),
-        density_notes=(pooled if isinstance(pooled, Density) else density).notes,
+        density_notes=(*density._model_notes, *described._value_notes),
         next_step=next_step,
     )

@@ -16,6 +16,7 @@ from groundswell.api.fits import Fit
 from groundswell.api.results import DEFAULT_SEED, Result, Seed
 from groundswell.api.trends import Trend
 from groundswell.data.observations import Observations
+from groundswell.data.periods import times_in
 from groundswell.data.times import spoken_time
 from groundswell.marginal.distribution import EstimatedLaw
 from groundswell.presentation import wording
@@ -103,7 +104,7 @@ class Analysis(Result):
             raise InputError(f"years={years!r} must be over 1, and at most {MOST_YEARS:,}.")
         side, word = (1, "high") if check_choice("tail", tail, TAILS) == "upper" else (-1, "low")
         model, level = self._model, check_probability("level", level)
-        climate = None if at is None else model.position(self._one_time(at))
+        climate = None if at is None else model.position(self._times_in(at))
         extremes = Extremes(model.law, self.density._core.table, model.series.values, side, climate)
         value, low, high = extremes.levels(np.array([years]), level)[:, 0].tolist()
         when = "the whole record" if at is None else spoken_time(at)
@@ -177,10 +178,15 @@ class Analysis(Result):
     def _has_losses(self) -> bool:
         return self._model.has_losses
 
-    def _one_time(self, at: Any) -> Any:
+    def _times_in(self, at: Any) -> Any:
         if np.ndim(at):
             raise InputError(f"at={str(at)[:60]} must be one time: call once for each.")
-        return self.trend._timeline.parse(at)
+        return times_in(self.trend._timeline, at)
+
+    def _one_time(self, at: Any) -> Any:
+        """A year or a month stands for the series' one time in it, or else for its own start."""
+        times = self._times_in(at)
+        return times if len(times) == 1 else self.trend._timeline.parse(at)
 
     @cached_property
     def _latest(self) -> Distribution:

@@ -16,9 +16,8 @@ from groundswell.data.timeline import Timeline
 from groundswell.data.times import spoken_time
 from groundswell.models.fitted import FittedModel
 from groundswell.models.parameters import Specification
-from groundswell.models.search.choice import RankedModel, choose_model
+from groundswell.models.search.choice import LARGEST, RankedModel, choose_model
 from groundswell.models.search.estimation import fit_model
-from groundswell.smoothing.curves import Curve
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 from groundswell.workflows.moving.course import Course
@@ -67,10 +66,10 @@ class SeriesModel:
         """Of the last observed value."""
         return self.law.course.timeline.time_of(observed_length(self.series.values) - 1)
 
-    def position(self, time: Any) -> float:
-        """In the record, of one parsed time."""
+    def position(self, times: Any) -> float:
+        """In the record, of the middle of some parsed times."""
         timeline = self.law.course.timeline
-        return float(place(timeline, check_reach(timeline, time))[0])
+        return float(place(timeline, check_reach(timeline, times)).mean())
 
     def known_states(self, times: Any) -> States:
         """At parsed times, which must be ones at which any regressors are known."""
@@ -121,9 +120,8 @@ def fit_series(given: Observations, course: Course, options: Options) -> SeriesM
     if may_be_returns and not law.moves:
         return _as_returns(given, series, course, options)
     rows = _on_scale(given, is_logged).with_values(_padded(steady, given))
-    # The trend's own choice of a model holds if its residuals were left as they were.
-    curve = law.course.curve if steady is law.course.residuals else None
-    noise = _modelled(residual_series(rows, timeline, rows.values), options.model, curve)
+    is_unchanged = steady is law.course.residuals
+    noise = _steady_noise(residual_series(rows, timeline, rows.values), law, options, is_unchanged)
     # Other values about zero are returns if their volatility clusters even after any drift.
     if may_be_returns and noise.fitted.has_moving_volatility:
         return _as_returns(given, series, course, options)
@@ -159,7 +157,10 @@ def _as_returns(given: Observations, series: Observations, course: Course, optio
     rhythm = Rhythm.of(series.time, series.values, options.period)
     law = MovingLaw(course.at_zero(series.values), rhythm.profile, Limits(), Shape())
     steady = given.with_values(_padded(series.values / rhythm.own, given)) if rhythm.profile.parts else given
-    noise = _modelled(steady, options.model)
+    if options.model is None:
+        noise = Noise(steady, *choose_model(steady.values, like_returns=markets.may_be_returns(steady)))
+    else:
+        noise = Noise(steady, fit_model(steady.values, options.model))
     return SeriesModel(series, options.transform, law, noise, has_losses=True, is_returns=True)
 
 
@@ -179,9 +180,13 @@ def _moving_law(series: Observations, course: Course, options: Options) -> tuple
     return fit_law(series.values, course, limits, cycles, is_logged=is_logged, drifts=not are_changes)
 
 
-def _modelled(noise: Observations, model: Specification | None, curve: Curve | None = None) -> Noise:
+def _steady_noise(noise: Observations, law: MovingLaw, options: Options, is_unchanged: bool) -> Noise:
+    """The trend's own choice of a model holds if its residuals are the noise, unchanged."""
     noise.require_variation("a model")
-    if model is not None:
-        return Noise(noise, fit_model(noise.values, model))
-    choice = curve.noise_of(noise.values) if curve else None
-    return Noise(noise, *(choice or choose_model(noise.values, like_returns=markets.may_be_returns(noise))))
+    if options.model is not None:
+        return Noise(noise, fit_model(noise.values, options.model))
+    if not law.limits.is_bulk.any():
+        # A volatility would shrink onto the commonest of so few values.
+        return Noise(noise, *choose_model(noise.values, largest=LARGEST._replace(shocks=0, variances=0)))
+    own = law.course.curve.noise_of(noise.values) if is_unchanged else None
+    return Noise(noise, *(own or choose_model(noise.values, like_returns=options.transform in CHANGES)))

@@ -1,6 +1,6 @@
 """The law of a series at one time, as a table with its errors."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,6 @@ from groundswell.data.future import place
 from groundswell.marginal.estimates import DensityEstimate
 from groundswell.marginal.inference.bands import ErrorsAt
 from groundswell.marginal.inference.uncertainty import Errors
-from groundswell.marginal.offsets import shift_errors
 from groundswell.marginal.tables import TabulatedLaw
 from groundswell.support.compiled import Floats
 from groundswell.support.lazy import cached_property
@@ -23,6 +22,9 @@ class Moment:
     time: Any
     """One parsed time."""
     state: States
+    _neighbours: dict[float, list[tuple[TabulatedLaw, TabulatedLaw]]] = field(
+        default_factory=dict, init=False
+    )
 
     @cached_property
     def table(self) -> TabulatedLaw:
@@ -37,20 +39,24 @@ class Moment:
         return table.beside(limits.points, state.shares[0, ~limits.is_bulk])
 
     @cached_property
-    def _neighbours(self) -> list[tuple[TabulatedLaw, TabulatedLaw]]:
-        """For each figure of the state, the law with it one standard error lower, and higher."""
-        course, state = self.law.course, self.state
+    def _state_errors(self) -> Floats:
+        course = self.law.course
         x = place(course.timeline, self.time)
         of_level = np.hypot(course.error(x), course.season_error(x[0]))
-        errors = np.concatenate([of_level, *(profile.error(self.time, x) for profile in self.law.profiles)])
+        return np.concatenate([of_level, *(profile.error(self.time, x) for profile in self.law.profiles)])
+
+    def neighbours(self, multiple: float) -> list[tuple[TabulatedLaw, TabulatedLaw]]:
+        """For each figure of the state. A summary's many intervals share them."""
 
         def moved(step: Floats) -> TabulatedLaw:
-            return self._table(replace(state, table=state.table + step))
+            return self._table(replace(self.state, table=self.state.table + step))
 
-        return [(moved(-step), moved(step)) for step in np.diag(errors)[errors > 0]]
+        if multiple not in self._neighbours:
+            steps = np.diag(multiple * self._state_errors)[self._state_errors > 0]
+            self._neighbours[multiple] = [(moved(-step), moved(step)) for step in steps]
+        return self._neighbours[multiple]
 
     def errors(self, noise_errors: ErrorsAt, at: Floats, cumulative: bool) -> Errors:
-        """Those of the noise, and what the error in each figure of the state does."""
         limits, steady = self.law.limits, self.law.steadied(at[None], self.state)[0]
         if cumulative:
             is_inside = (limits.floor <= at) & (at < limits.ceiling)
@@ -58,7 +64,4 @@ class Moment:
         else:
             factor = self.table.pdf(at) / (self.noise.table.pdf(steady) + 1e-300)
         own = noise_errors(steady, cumulative)
-        rows, curve = [own.noise * factor], TabulatedLaw.cdf if cumulative else TabulatedLaw.pdf
-        for lower, higher in self._neighbours:
-            rows.append(shift_errors(curve(lower, at), curve(self.table, at), curve(higher, at)))
-        return own._replace(noise=np.concatenate(rows), bias=own.bias * factor)
+        return own._replace(noise=own.noise * factor, bias=own.bias * factor)
