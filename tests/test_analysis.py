@@ -38,7 +38,7 @@ def test_real_files_get_the_right_transform_and_their_own_quantiles(shared, name
     entry = next(e for e in json.loads((shared / "data/manifest.json").read_text()) if e["file"] == name)
     series = gs.read_series(shared / "data" / name, column=entry["column"]).dropna()
     analysis = gs.analyze(series)
-    assert (analysis.transform, analysis.fit._observations.count) == TRANSFORMS[name]
+    assert (analysis.transform, analysis.trend.to_dict()["n"]) == TRANSFORMS[name]
     described = {"diff": series.diff(), "log-returns": np.log(series.abs() + 1e-300).diff()}
     values, p = described.get(analysis.transform, series).dropna(), np.array([0.05, 0.5, 0.95, 0.99])
     slack = 3.5 * np.sqrt(p * (1 - p) / len(values))

@@ -31,7 +31,9 @@ def test_a_report_has_every_part_and_needs_nothing_else(tmp_path):
     assert "A yearly cycle spans" in page
     assert "gs.analyze(y, model=&#39;ar(1)&#39;)" in page
     assert set(re.findall(r'(?:src|srcset|href)="(\w+)', page)) == {"data"}
-    assert len(drawings(page)) == 2 * 9
+    assert "The noise&#39;s spread shows no lasting change" in page
+    assert "The quantiles at each time" in page
+    assert len(drawings(page)) == 2 * 10
 
 
 @pytest.mark.parametrize("name", ["$x^$", "<script>", "気温 \\$"])
@@ -53,6 +55,7 @@ def test_every_result_prints_tabulates_and_plots():
     analysis = gs.analyze(np.exp(2 * warming()))
     trend, fit, density = analysis.trend, analysis.fit, analysis.density
     parts = [trend.band(), trend.slope(), trend.selection, fit.forecast(5), fit.diagnostics, density.band()]
+    parts.append(analysis.forecast(5))
     for result in (analysis, trend, fit, density, analysis.distribution(), trend.test_linear(), *parts):
         assert result.summary().title in repr(result)
         assert result._repr_html_().startswith("<div")

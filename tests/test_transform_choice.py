@@ -59,3 +59,25 @@ def test_recent_warming_is_a_trend(shared, start):
     months = gs.read_series(shared / "real" / "levels" / "temp_global_gistemp_monthly.csv")
     analysis = gs.analyze(months[start:"2021"].resample("YS").mean())
     assert (analysis.transform, analysis.is_flat) == ("none", False)
+
+
+@pytest.mark.parametrize("start", [120, 225])
+def test_a_large_step_is_no_random_walk(start):
+    noises = np.random.default_rng(0).standard_normal((8, 240))
+    assert {chosen(50 + 20 * (np.arange(240) >= start) + noise) for noise in noises} == {"none"}
+
+
+def test_noise_or_a_cycle_that_grows_with_the_level_is_a_factor():
+    rng, time = np.random.default_rng(1), np.arange(180)
+    months, season = pd.date_range("2000", periods=180, freq="MS"), np.sin(time * np.pi / 6)
+    growth, noise = 100 * np.exp(time / 80), rng.standard_normal(180)
+    assert chosen(growth * np.exp(0.01 * noise)) == "log"
+    assert chosen(pd.Series(growth * np.exp(0.2 * season + 0.03 * noise), months)) == "log"
+    assert chosen(pd.Series(100 + 3 * time + 20 * season + 5 * noise, months)) == "none"
+
+
+def test_a_level_that_its_season_rules_is_not_differenced():
+    days, rng = pd.date_range("2010", periods=2200), np.random.default_rng(2)
+    season = 10 + 4 * np.sin(np.arange(2200) * 2 * np.pi / 365.25)
+    slow = (gs.simulate("ar(1)", dict(ar1=0.995, omega=0.002), 2200, rng=rng) for _ in range(5))
+    assert {chosen(pd.Series(season + noise, days)) for noise in slow} == {"none"}

@@ -212,7 +212,6 @@ def test_a_short_series_gets_wide_intervals(n, method):
     [
         ([1.0, 2.0, 4.0], {}, "at least 5"),
         (np.ones(50), {}, "Every value is 1"),
-        (np.append(np.ones(300), 2.0), {}, "only 2 distinct values"),
         (np.cumsum(normal(1000)), {}, "returns or differences, or use analyze"),
         (normal(100), {"method": "convolve"}, "Did you mean 'convolution'"),
         (normal(100), {"bandwidth": "rat"}, "Did you mean 'rate'"),
@@ -227,3 +226,40 @@ def test_a_short_series_gets_wide_intervals(n, method):
 def test_refusals(x, options, message):
     with pytest.raises(gs.InputError, match=message):
         gs.density(x, **options)
+
+
+def test_counts_have_whole_quantiles_and_a_stepped_cdf():
+    d, truth = gs.density(np.random.default_rng(0).poisson(0.7, 4000)), stats.poisson(0.7)
+    at = np.array([-0.5, 0, 0.9, 1, 2.5])
+    assert d.cdf(at) == pytest.approx(truth.cdf(at), abs=0.02)
+    assert d.cdf(at) + d.sf(at) == pytest.approx(1)
+    assert d.ppf([0.3, 0.7, 0.9, 0.98]).tolist() == [0, 1, 2, 3]
+
+
+def test_a_series_of_two_values_is_its_point_masses():
+    d = gs.density(np.append(np.ones(300), 2.0))
+    assert d.point_masses == pytest.approx({1: 300 / 301, 2: 1 / 301})
+    assert d.ppf([0.01, 0.99, 0.999]).tolist() == [1, 1, 2]
+
+
+def test_a_probability_has_an_interval_within_the_data_and_beyond_them():
+    d = gs.density(normal(1000))
+    low, high = d.interval("sf", 1.0)
+    assert 0.1 < low < stats.norm.sf(1) < high < 0.2
+    assert d.interval("cdf", 1.0) == pytest.approx((1 - high, 1 - low))
+    low, high = d.interval("sf", 7.0)
+    assert low < 1e-11
+    assert 0.001 < high < 0.01
+
+
+def test_a_shift_less_sure_than_the_noise_is_wide_gives_its_own_interval():
+    shifted = gs.density(normal(5000)).shifted(100.0, std_error=3.0)
+    assert shifted.interval("ppf", 0.99) == pytest.approx((102.33 - 5.88, 102.33 + 5.88), abs=0.2)
+
+
+@pytest.mark.parametrize("risk", ["value_at_risk", "expected_shortfall"])
+def test_a_tails_share_is_not_taken_for_a_level(risk):
+    d = gs.density(normal(500))
+    for call in (lambda: getattr(d, risk)([0.99, 0.025]), lambda: d.interval(risk, 0.025)):
+        with pytest.raises(gs.InputError, match=r"tail's share.*write 0\.975"):
+            call()

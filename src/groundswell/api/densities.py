@@ -125,7 +125,8 @@ class Density(Distribution):
 
     @property
     def _model_notes(self) -> tuple[str, ...]:
-        if self._method != "auto" or Dynamics(self.fit._core, self._core.noise.sample.rows).is_white:
+        sample = self._core.noise.sample
+        if self._method != "auto" or sample.is_discrete or Dynamics(self.fit._core, sample.rows).is_white:
             return ()
         return tuple(wording.model_notes(self.fit.model, self.reliance))
 

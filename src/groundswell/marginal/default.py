@@ -111,8 +111,8 @@ def _model_density(
 ) -> Iterator[Component]:
     """The law of the shocks, averaged over the states. It is charged for no parameters."""
     dynamics = Dynamics(fit, sample.rows)
-    if dynamics.is_white and not bandwidth:
-        # It would be the plain log-spline again.
+    if (dynamics.is_white and not bandwidth) or sample.is_discrete:
+        # It would be the plain log-spline again, or point masses leave it nothing to describe.
         return
     shocks = (sample.values - dynamics.means) / dynamics.scales
     ordered, grid = np.sort(shocks), quartile_grid(sample.ordered)

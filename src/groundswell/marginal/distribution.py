@@ -137,11 +137,13 @@ class EstimatedLaw:
         return (0.0 - high, 0.0 - low) if is_mirrored or quantity != "ppf" else (low + 0.0, high + 0.0)
 
     def share_interval(self, quantity: str, at: float, level: float, errors_at: bands.ErrorsAt) -> Floats:
-        """For "cdf" or "sf". Past the data, no share is known better than counting would tell."""
+        """For "cdf" or "sf". Past the data, a share is known as well as counting would tell."""
         points = np.array([at])
         share, errors = self.share(quantity, points)[0], errors_at(self._edges(points), True)
-        most = math.inf if self.supports(share) else errors.visits
-        ends = bands.share_interval(share, errors, level, most)
+        if self.supports(share):
+            ends = bands.share_interval(share, errors, level)
+        else:
+            ends = bands.counted_interval(share, errors.visits, errors.freedom, level)
 
         def score(law: TabulatedLaw) -> float:
             return float(_normal_scores((law.cdf if quantity == "cdf" else law.sf)(self._edges(points)))[0])

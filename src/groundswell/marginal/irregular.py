@@ -48,6 +48,11 @@ class SplitSample:
     strays: Floats = field(default_factory=_NONE.copy)
     is_whole: bool = False
 
+    @property
+    def is_discrete(self) -> bool:
+        """Whether the point masses take all the probability."""
+        return bool(np.isclose(self.atom_masses.sum(), 1, rtol=0, atol=1e-12))
+
     def logarithms(self) -> "SplitSample":
         """The bulk on a log scale. It must be positive."""
         floor, ceiling = (float(np.log(limit)) if limit > 0 else -np.inf for limit in self.limits)

@@ -17,6 +17,7 @@ _MAX_POINTS = 128
 _DRAWS = 2000
 _TAIL_POINTS = 48
 _TAIL_DEPTH = 1e-3
+_LEAST_SHARE = 1e-12
 
 
 def error_points(table: TabulatedLaw, at: Floats) -> Floats:
@@ -78,13 +79,17 @@ def quantile_interval(
     return float(low), float(high)
 
 
-def share_interval(p: float, errors: Errors, level: float, most: float = np.inf) -> Floats:
-    """As from a count of so many independent values, `most` at most, as would pin the share as well."""
-    tail, inner = ndtr(stdtrit(errors.freedom, (1 - level) / 2)), min(max(p, 1e-12), 1 - 1e-12)
-    effective = min(
-        inner * (1 - inner) / max(float(np.sum(errors.rows**2)), 1e-12 * inner * (1 - inner)), most
-    )
-    below, above = effective * inner, effective * (1 - inner)
+def share_interval(p: float, errors: Errors, level: float) -> Floats:
+    """As from a count of so many independent values as would pin the share as well."""
+    inner = min(max(p, _LEAST_SHARE), 1 - _LEAST_SHARE)
+    effective = 1 / max(float(np.sum(errors.rows**2)) / (inner * (1 - inner)), _LEAST_SHARE)
+    return counted_interval(p, effective, errors.freedom, level)
+
+
+def counted_interval(p: float, count: float, freedom: float, level: float) -> Floats:
+    """For a share `p` of `count` independent values, where the count is known with so much `freedom`."""
+    tail, inner = ndtr(stdtrit(freedom, (1 - level) / 2)), min(max(p, _LEAST_SHARE), 1 - _LEAST_SHARE)
+    below, above = count * inner, count * (1 - inner)
     low, high = betaincinv(below + np.array([0.0, 0.5]), above + np.array([0.5, 0.0]), [tail, 1 - tail])
     return np.array([min(low, p), max(high, p)])
 

@@ -36,9 +36,12 @@ class Limits(NamedTuple):
         levels = np.count_nonzero(np.diff(bulk)) + 1
         if levels < LEAST_LEVELS or len(bulk) < min(_LEAST_BULK, len(ordered)):
             return Limits(np.unique(ordered), lowest, highest, is_whole)
-        # Values of one sign keep it.
-        floor = bulk[0] if len(below) else 0.0 if lowest >= 0 else -np.inf
-        ceiling = bulk[-1] if len(above) else 0.0 if highest <= 0 else np.inf
+        # Values of one sign keep it. Rounded ones stop a step short of a point mass.
+        floor, ceiling = 0.0 if lowest >= 0 else -np.inf, 0.0 if highest <= 0 else np.inf
+        if len(below):
+            floor = bulk[0] if bulk[0] == bulk[1] else lowest
+        if len(above):
+            ceiling = bulk[-1] if bulk[-1] == bulk[-2] else highest
         is_coarse = is_whole and levels < (1 - TIED_SHARE) * len(bulk)
         return Limits(np.array([*below, np.nan, *above]), floor, ceiling, is_whole, bool(is_coarse))
 
