@@ -1,6 +1,7 @@
 """The plain figures that an analysis's summary and report speak of."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,11 @@ from groundswell.presentation import wording
 from groundswell.support.text import digits_for
 from groundswell.workflows.moving.fitting import SeriesModel
 from groundswell.workflows.transform_choice import Transform
+
+
+def apart_from_noise(trend: Trend) -> Trend:
+    """An analysis speaks of its own model of the noise, so the trend need not search for one."""
+    return replace(trend, _noise_option="white")
 
 
 def trend_figures(trend: Trend, smooth: Trend, is_logged: bool) -> wording.TrendFigures:
@@ -26,7 +32,9 @@ def trend_figures(trend: Trend, smooth: Trend, is_logged: bool) -> wording.Trend
         flat_pvalue=smooth.test_flat().pvalue,
         slope=None if is_flat else (slope.overall, *slope.overall_interval()),
         per=slope.per,
-        facts=trend.summary().facts if trend._curve.problem.regressors or not is_flat else (),
+        facts=apart_from_noise(trend).summary().facts
+        if trend._curve.problem.regressors or not is_flat
+        else (),
         periods=trend.periods,
         swing=float(np.ptp(np.asarray(trend.seasonal))),
         notes=wording.trend_notes(smooth.walk_probability, [*map(spoken_time, trend.outliers)]),

@@ -120,7 +120,8 @@ class Analysis(Result):
         return wording.summary(self._figures())
 
     def to_dict(self) -> dict[str, Any]:
-        trend = {name: value for name, value in self.trend.to_dict().items() if name != "noise"}
+        trend = descriptions.apart_from_noise(self.trend).to_dict()
+        del trend["noise"]
         return {
             "name": self._observations.name,
             "transform": self.transform,
@@ -215,7 +216,7 @@ class Analysis(Result):
         from groundswell.api import reports
         from groundswell.presentation.report.page import render
 
-        trend = reports.trend_parts(self.smooth)._replace(curve=self.plot)
+        trend = reports.trend_parts(descriptions.apart_from_noise(self.smooth))._replace(curve=self.plot)
         contents = reports.analysis_contents(
             self._observations, self._model, self._figures(), trend, self.density, self._pooled
         )
