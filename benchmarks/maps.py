@@ -77,7 +77,11 @@ def main(size, sample):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--size", type=int, nargs=3, default=[180, 360, 500], metavar=("LAT", "LON", "MONTHS"))
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "--size", type=int, nargs=3, default=[180, 360, 500], metavar=("LAT", "LON", "MONTHS")
+    )
     parser.add_argument("--sample", type=int, default=300)
     main(**vars(parser.parse_args()))

@@ -136,12 +136,16 @@ def maps(records, replicates=10, side=12):
             false = np.sum(found & ~is_real[..., 0]) / max(found.sum(), 1)
             rows.append((f"{share:.0%}", false, found[is_real.ravel()].mean() if share else np.nan))
     table = pd.DataFrame(rows, columns=["cells with a trend", "false discovery rate", "found"])
-    show(f"cells with a trend, in {len(table)} maps", table.groupby("cells with a trend", sort=False).mean(), 3)
+    show(
+        f"cells with a trend, in {len(table)} maps", table.groupby("cells with a trend", sort=False).mean(), 3
+    )
 
 
 if __name__ == "__main__":
     boards = {board.__name__: board for board in (intervals, steps, cycles, maps)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("board", choices=boards)
     parser.add_argument("noise")
     parser.add_argument("--replicates", type=int)
@@ -152,4 +156,6 @@ if __name__ == "__main__":
     lengths = {name: [n for n in LENGTHS if 3 * n <= len(noise)][-2:] for name, noise in noises.items()}
     if options.lengths:
         lengths = json.loads(options.lengths.read_text())
-    boards[options.board]({name: (noises[name], lengths[name]) for name in lengths}, *filter(None, [options.replicates]))
+    boards[options.board](
+        {name: (noises[name], lengths[name]) for name in lengths}, *filter(None, [options.replicates])
+    )

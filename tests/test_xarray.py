@@ -114,13 +114,17 @@ def test_months_of_a_model_calendar_are_months(calendar):
     plt.close("all")
 
 
-def test_the_thirtieth_of_february_is_refused_with_a_way_out():
+@pytest.mark.parametrize(("calendar", "days"), [("360_day", 360), ("noleap", 365), ("all_leap", 366)])
+def test_a_climate_model_s_year_is_a_year_whatever_its_days(calendar, days):
     pytest.importorskip("cftime")
-    time = xr.date_range("2001-01-01", periods=600, calendar="360_day", use_cftime=True)
-    array = xr.DataArray(warming().to_numpy(), {"time": time})
-    with pytest.raises(gs.InputError, match=r"'360_day' calendar.*convert_calendar"):
-        gs.trend(array)
-    assert len(gs.trend(array.convert_calendar("standard", align_on="year")).values) == 600
+    time = xr.date_range("2001-01-01", periods=12 * days, calendar=calendar, use_cftime=True)
+    years = np.arange(len(time)) / days
+    noise = np.random.default_rng(0).normal(0, 0.1, len(time))
+    fit = gs.trend(xr.DataArray(0.5 * years + 3 * np.sin(2 * np.pi * years) + noise, {"time": time}))
+    assert fit.periods == ("year",)
+    assert fit.rate(per="year").value == pytest.approx(0.5, rel=0.005)
+    assert float(fit.residuals.std()) < 0.105
+    assert fit.values.indexes["time"].equals(time)
 
 
 def test_stacked_dimensions_only_label_the_rows():

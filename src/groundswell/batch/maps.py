@@ -93,7 +93,9 @@ def trend_map(
     trend(trial, **options)
     timeline = timeline_of(trial)
     length, unit = rate(timeline, per)
-    cells = _Cells(trial, timeline, labels.times(), options, may_share=not exact and options.keys() <= {"period"})
+    cells = _Cells(
+        trial, timeline, labels.times(), options, may_share=not exact and options.keys() <= {"period"}
+    )
     if field.chunks:
         figures, tested = _lazily(cells, field)
     else:
@@ -152,7 +154,7 @@ class _Cells:
             else:
                 shared = self.shared(rows) if len(members) >= _REPAYS else None
             if shared:
-                columns = self.like.in_time_order(np.arange(self.timeline.length))[rows]
+                columns = rows if self.like.order is None else self.like.order[rows]
                 figures, is_plain = _share(shared, cells, members, columns, on_every_core)
                 table[members[is_plain]], is_left[members[is_plain]] = figures[is_plain], False
         if is_left.any():
@@ -191,7 +193,11 @@ def _with_same_gaps(is_seen: NDArray[np.bool_], cells: NDArray[np.intp]) -> list
 
 
 def _share(
-    shared: SharedPosterior, cells: Any, members: NDArray[np.intp], columns: NDArray[np.intp], on_every_core: bool
+    shared: SharedPosterior,
+    cells: Any,
+    members: NDArray[np.intp],
+    columns: NDArray[np.intp],
+    on_every_core: bool,
 ) -> tuple[Floats, NDArray[np.bool_]]:
     """The members' figures from their values in these columns, and whether each is plain."""
 

@@ -44,7 +44,9 @@ def trend(
     exact: Annotated[bool, Option("--exact", help="For a map, fit each cell alone.")] = False,
     scheduler: o.Scheduler = None,
     json: o.Json = False,
-    output: Annotated[Path | None, o.text("Write a table to .csv or .parquet, or a map to .nc.", "FILE")] = None,
+    output: Annotated[
+        Path | None, o.text("Write a table to .csv or .parquet, or a map to .nc.", "FILE")
+    ] = None,
     report: o.Report = None,
 ) -> None:
     """The trend, with its band, slope, steps and seasonal cycle. A NetCDF grid gives a map.

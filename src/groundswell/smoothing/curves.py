@@ -21,7 +21,7 @@ from groundswell.smoothing.spline.blocks import Blocks
 from groundswell.smoothing.spline.fitting import Others, SplineFit, fit_spline
 from groundswell.smoothing.spline.priors import default_prior
 from groundswell.smoothing.terms.base import Rows, Term, slow_columns
-from groundswell.smoothing.terms.breaks import Breaks, StepSearch
+from groundswell.smoothing.terms.breaks import Breaks, StepSearch, greatest_doubt
 from groundswell.smoothing.terms.cycles import CycleTerm
 from groundswell.smoothing.terms.regressors import REGRESSORS, RegressorTerm
 from groundswell.support.compiled import Floats
@@ -96,19 +96,16 @@ class TrendProblem:
 
     @cached_property
     def claims(self) -> Claims:
-        return Claims(self.spline, self.walk_odds, self.breaks, self.steadier and self.steadier.claims)
-
-    @property
-    def doubt(self) -> float:
-        """The probability that one of the steps is not there."""
-        return max((step.doubt for step in self.breaks), default=0.0)
+        steadier = self.steadier.claims if self.steadier else None
+        return Claims(self.spline, self.walk_odds, self.breaks, steadier)
 
     @cached_property
     def steadier(self) -> "TrendProblem | None":
         """Without its most doubtful step, unless that doubt is negligible."""
-        if self.doubt < tuning.RARE:
+        doubt = greatest_doubt(self.breaks)
+        if doubt < tuning.RARE:
             return None
-        return replace(self, breaks=tuple(step for step in self.breaks if step.doubt < self.doubt))
+        return replace(self, breaks=tuple(step for step in self.breaks if step.doubt < doubt))
 
     def total(self, *terms: Term | None) -> Floats | float:
         """Of these terms, at the observed rows."""
@@ -310,7 +307,7 @@ class SplineCurve(Curve):
             for step in self.breaks:
                 variance += spline.coefficients.get(step.place, 0.0) ** 2 * np.abs(step.misplacement(x))
         if self.problem.steadier:
-            other, doubt = replace(self, problem=self.problem.steadier), self.problem.doubt
+            other, doubt = replace(self, problem=self.problem.steadier), greatest_doubt(self.breaks)
             distance = other.at(x, derivative) - self.at(x, derivative)
             variance = (1 - doubt) * variance + doubt * (other.error(x, derivative) ** 2 + distance**2)
         return np.sqrt(variance)

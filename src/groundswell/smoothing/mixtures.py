@@ -116,8 +116,13 @@ class StudentMixtures(NamedTuple):
         mean, target = self.mean, stdtrit(self.freedom, share)
         squares = self.scales**2 + (self.centres - mean[:, None]) ** 2
         reach = side * target * np.sqrt((self.weights * squares).sum(axis=1))
+        last_reach, last_quantile = np.zeros((2, len(mean)))
         for _ in range(_SECANTS):
-            reach *= target / stdtrit(self.freedom, self._tail(mean + reach, side))
+            quantile = stdtrit(self.freedom, self._tail(mean + reach, side))
+            moved, rise = reach - last_reach, quantile - last_quantile
+            step = np.divide(moved * (target - quantile), rise, out=np.zeros(len(mean)), where=rise != 0)
+            last_reach, last_quantile = reach, quantile
+            reach = reach + np.clip(step, -np.abs(reach) / 2, np.abs(reach) / 2)
         return mean + reach
 
 

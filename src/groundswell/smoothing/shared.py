@@ -33,6 +33,8 @@ Flags = NDArray[np.bool_]
 
 # The cycles are fitted beside a polynomial of this degree, which stands for the trend.
 _DEGREE = 3
+# A season is taken off if it has so many times the variance that chance would give it.
+_CLEAR_CYCLE = 3.0
 # With fewer blocks the full fit is quick, and with more, the matrices are too large.
 _FEWEST_BLOCKS, _MOST_BLOCKS = 32, 2 * tuning.BLOCKS
 # A series with less than this chance of a walk, before the signs for or against one, is not asked for them.
@@ -48,6 +50,24 @@ class Figures(NamedTuple):
     pvalue: Floats
     first: Floats
     last: Floats
+
+
+class _Series(NamedTuple):
+    """A row for each series."""
+
+    values: Floats
+    seasons: Floats
+    levels: Floats
+    """The values less their centres and seasons."""
+    residuals: Floats
+    """The levels less a polynomial."""
+    centres: Floats
+    slopes: Floats
+    units: Floats
+    means: Floats
+    """Of each filled block, less the line, in those units."""
+    products: Floats
+    """Of each pair of means, as the upper triangle of a matrix."""
 
 
 class _Kind(NamedTuple):
@@ -117,7 +137,7 @@ class SharedPosterior:
             gram, log_determinant = Gaussians(blocks.design(), units, prior.models[:, pairs]).sums
             precision = np.ascontiguousarray(gram.T)
             whitened = precision @ self.columns
-            doubt = np.linalg.inv(self.columns.T @ whitened)
+            doubt = np.linalg.inv(self.columns.T @ whitened).astype(np.float64)
             constants = (np.linalg.slogdet(doubt)[1] - log_determinant) / 2 + prior.log_shares[pairs]
             yield _Kind(precision, whitened, doubt, precision - whitened @ doubt @ whitened.mT, constants)
 
@@ -126,7 +146,7 @@ class SharedPosterior:
         for kind in self._kinds(prior):
             if not parts:
                 # With a line for a trend, V is the noise's own.
-                noise = np.linalg.inv(kind.precision)
+                noise = np.linalg.inv(kind.precision).astype(np.float64)
             packed = (kind.form * (2 - np.eye(size)))[:, *np.triu_indices(size)]
             parts.append((packed, kind.constants, *estimator(kind, noise)))
         return _Pairs(*map(np.concatenate, zip(*parts, strict=True)))
@@ -156,41 +176,47 @@ class SharedPosterior:
 
     def figures(self, values: Floats) -> tuple[Figures, Flags]:
         """For the series in each row, and whether it is plain enough for them to stand."""
+        series = self._split(values)
+        pilots, pilot_scales = self.pilots.evidence(series.products, self.freedom)
+        curves, ends = self._under_curves(series)
+        walks, walk_evidence = self._under_walks(series)
+        chances = self._walk_chances(series, walk_evidence - logsumexp(pilots, axis=1))
+        curves, walks = (law.scaled(series.slopes, series.units) for law in (curves, walks))
+        law = curves.mixed(walks, np.where(chances > 0.5, chances, 0.0))
+        slope, (low, high) = curves.mean, law.interval(0.95)
+        ends = series.centres + series.slopes * ([0, 1] - self.blocks.x.mean()) + series.units * ends
+        first, last = np.where(values.min(axis=1, keepdims=True) < 0, ends, np.maximum(ends, 0.0)).T
+        is_plain = (
+            (np.abs(chances - 0.5) > tuning.SHARED_WALK_MARGIN)
+            & (self._step_odds(series, pilots, pilot_scales) < tuning.SHARED_STEP_ODDS)
+            & _has_plain_values(series, self.blocks)
+        )
+        return Figures(
+            slope, np.minimum(low, slope), np.maximum(high, slope), law.pvalue, first, last
+        ), is_plain
+
+    def _split(self, values: Floats) -> _Series:
         x, centres = self.blocks.x, values.mean(axis=1, keepdims=True)
-        fitted, run = (values - centres) @ self.solver, x - x.mean()
-        season = fitted[:, _DEGREE + 1 :] @ self.basis[_DEGREE + 1 :]
-        levels = values - centres - season
-        residuals = levels - fitted[:, : _DEGREE + 1] @ self.basis[: _DEGREE + 1]
+        fitted = (values - centres) @ self.solver
+        curves = fitted[:, : _DEGREE + 1] @ self.basis[: _DEGREE + 1]
+        seasons = fitted[:, _DEGREE + 1 :] @ self.basis[_DEGREE + 1 :]
+        # By chance, each wave takes one value's share of the variance.
+        by_chance = (len(self.basis) - _DEGREE - 1) / len(x) * (values - curves - seasons).var(axis=1)
+        seasons[seasons.var(axis=1) < _CLEAR_CYCLE * by_chance] = 0.0
+        levels = values - centres - seasons
         slopes = levels @ polynomial_weights(x, 1)[:, None]
-        departures = levels - slopes * run
+        departures = levels - slopes * (x - x.mean())
         units = departures.std(axis=1, keepdims=True)
         means = np.add.reduceat(departures / units, np.cumsum(self.sizes) - self.sizes, axis=1) / self.sizes
         products = np.hstack([means[:, [block]] * means[:, block:] for block in range(len(self.sizes))])
+        return _Series(values, seasons, levels, levels - curves, centres, slopes, units, means, products)
 
-        is_positive = values.min(axis=1) > 0
-        pilots, pilot_scales = self.pilots.evidence(products, self.freedom)
-        curves, ends = self._under_curves(means, products)
-        walks, walk_evidence = self._under_walks(means, products)
-        chances = self._walk_chances(walk_evidence - logsumexp(pilots, axis=1), levels, is_positive, season)
-        law = curves.mixed(walks, np.where(chances > 0.5, chances, 0.0)).scaled(slopes, units)
-        slope, (low, high) = curves.scaled(slopes, units).mean, law.interval(0.95)
-        ends = centres + slopes * (np.array([0.0, 1.0]) - x.mean()) + units * ends
-        ends = np.where(values.min(axis=1, keepdims=True) < 0, ends, np.maximum(ends, 0.0))
-
-        is_plain = residuals.std(axis=1) > SMALL * np.abs(values).max(axis=1)
-        is_plain &= np.abs(chances - 0.5) > tuning.SHARED_WALK_MARGIN
-        is_plain &= self._step_odds(means, pilots, pilot_scales) < tuning.SHARED_STEP_ODDS
-        is_plain &= ~(_has_lone_jump(levels) | _has_growing_cycle(residuals, season * run))
-        for row in np.flatnonzero(is_plain & _looks_skewed_or_heavy(residuals)):
-            is_plain[row] = _suits_least_squares(values[row], residuals[row], self.blocks.rows)
-        return Figures(slope, np.minimum(low, slope), np.maximum(high, slope), law.pvalue, *ends.T), is_plain
-
-    def _under_curves(self, means: Floats, products: Floats) -> tuple[StudentMixtures, Floats]:
+    def _under_curves(self, series: _Series) -> tuple[StudentMixtures, Floats]:
         """The slope's law, in which the pairs that share a noise count as one, and the trend's two ends."""
-        joint, scales = self.curves.evidence(products, self.freedom)
-        shares, estimates = softmax(joint, axis=1) + TINY**2, self.curves.estimates(means)
+        joint, scales = self.curves.evidence(series.products, self.freedom)
+        shares, estimates = softmax(joint, axis=1) + TINY**2, self.curves.estimates(series.means)
         slopes, variances = estimates[..., 0], scales * self.curves.variances[:, 0]
-        by_noise = len(means), -1, len(self.prior.noises.shares)
+        by_noise = len(shares), -1, len(self.prior.noises.shares)
         mass, first, second = (
             (shares * moment).reshape(by_noise).sum(axis=1) for moment in (1, slopes, variances + slopes**2)
         )
@@ -198,32 +224,46 @@ class SharedPosterior:
         ends = np.einsum("sk,ske->se", shares, estimates[..., 1:])
         return StudentMixtures(mass, first / mass, spreads, self.freedom), ends
 
-    def _under_walks(self, means: Floats, products: Floats) -> tuple[StudentMixtures, Floats]:
+    def _under_walks(self, series: _Series) -> tuple[StudentMixtures, Floats]:
         """The drift's law, and the evidence for a walk."""
-        joint, scales = self.walks.evidence(products, self.freedom)
-        drifts, spreads = self.walks.estimates(means)[..., 0], np.sqrt(scales * self.walks.variances[:, 0])
-        return StudentMixtures(softmax(joint, axis=1), drifts, spreads, self.freedom), logsumexp(joint, axis=1)
+        joint, scales = self.walks.evidence(series.products, self.freedom)
+        drifts, spreads = (
+            self.walks.estimates(series.means)[..., 0],
+            np.sqrt(scales * self.walks.variances[:, 0]),
+        )
+        return StudentMixtures(softmax(joint, axis=1), drifts, spreads, self.freedom), logsumexp(
+            joint, axis=1
+        )
 
-    def _walk_chances(self, log_factors: Floats, levels: Floats, is_positive: Flags, season: Floats) -> Floats:
-        odds = np.full(len(levels), tuning.WALK_ODDS)
-        # Chance alone gives each wave about one value's share of the variance, and less in slow noise.
-        by_chance = (len(self.basis) - _DEGREE - 1) / levels.shape[1] * levels.var(axis=1)
-        has_cycles = season.var(axis=1) > by_chance
+    def _walk_chances(self, series: _Series, log_factors: Floats) -> Floats:
+        odds = np.full(len(log_factors), tuning.WALK_ODDS)
         for row in np.flatnonzero(expit(log_factors) > _NO_WALK):
+            is_positive, has_cycles = series.values[row].min() > 0, bool(series.seasons[row].any())
             odds[row] = walk_odds(
-                self.timeline, levels[row], is_positive=is_positive[row], has_cycles=bool(has_cycles[row])
+                self.timeline, series.levels[row], is_positive=is_positive, has_cycles=has_cycles
             )
         return expit(log_factors + np.log(odds))
 
-    def _step_odds(self, means: Floats, joint: Floats, scales: Floats) -> Floats:
+    def _step_odds(self, series: _Series, joint: Floats, scales: Floats) -> Floats:
         """From each pair's best edge alone, which leaves out the few beside it."""
-        sizes = np.abs(self.pilots.estimates(means))
+        sizes = np.abs(self.pilots.estimates(series.means))
         edges = sizes.argmax(axis=2)
         information = 1 / self.pilots.variances[np.arange(edges.shape[1]), edges]
         scores = np.take_along_axis(sizes, edges[..., None], 2)[..., 0] * np.sqrt(information)
         is_line = np.arange(edges.shape[1]) < len(self.prior.noises.shares)
         factors = step_evidence(scores, information, scales, self.freedom) + log_softmax(joint, axis=1)
         return np.exp(logsumexp(factors, axis=1, b=np.where(is_line, *tuning.STEP_ODDS))) / sizes.shape[2]
+
+
+def _has_plain_values(series: _Series, blocks: Blocks) -> Flags:
+    """Whether they have noise, and show nothing that block means hide and the full fit would use."""
+    values, residuals = series.values, series.residuals
+    is_plain = residuals.std(axis=1) > SMALL * np.abs(values).max(axis=1)
+    is_plain &= ~_has_lone_jump(series.levels)
+    is_plain &= ~_has_growing_cycle(residuals, series.seasons * (blocks.x - blocks.x.mean()))
+    for row in np.flatnonzero(is_plain & _looks_skewed_or_heavy(residuals)):
+        is_plain[row] = _suits_least_squares(values[row], residuals[row], blocks.rows)
+    return is_plain
 
 
 def _has_lone_jump(levels: Floats) -> Flags:

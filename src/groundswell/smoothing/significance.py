@@ -12,7 +12,7 @@ from groundswell.smoothing.spline.fitting import SplineFit
 from groundswell.smoothing.spline.gaussians import Gaussians
 from groundswell.smoothing.spline.posterior import normalised
 from groundswell.smoothing.spline.priors import walk_prior
-from groundswell.smoothing.terms.breaks import Breaks
+from groundswell.smoothing.terms.breaks import Breaks, greatest_doubt
 from groundswell.support.compiled import Floats
 from groundswell.support.lazy import cached_property
 
@@ -96,6 +96,10 @@ class Claims:
     def _walk_share(self) -> float:
         return self.walk_probability * self.wanders
 
+    @property
+    def _doubt(self) -> float:
+        return greatest_doubt(self.breaks)
+
     def _mixture(self, parts: list[_Part], first: float, extra_variance: float = 0.0) -> StudentMixture:
         """Of a first estimate plus the parts. An exact fit has none."""
         parts = parts or [_Part(np.ones(1), np.zeros(1), np.zeros(1))]
@@ -115,8 +119,7 @@ class Claims:
         law = self._mixture(parts, level * fit.centre + slope * fit.slope, self._misdating(wanted))
         if self.steadier is None:
             return law
-        doubt = max(step.doubt for step in self.breaks)
-        return law.mixed(self.steadier.weighted_sum(x, weights, may_wander=may_wander), doubt)
+        return law.mixed(self.steadier.weighted_sum(x, weights, may_wander=may_wander), self._doubt)
 
     def _under_curves(self, wanted: _Sum, level: float, slope: float) -> list[_Part]:
         """`level` and `slope` are the sum's values for the two columns of the line."""
@@ -148,7 +151,7 @@ class Claims:
         total = 0.0
         for step in self.breaks:
             moves = wanted.of_steps(step.places) - wanted.of_steps(step.place)
-            total += self.fit.coefficients.get(step.place, 0.0) ** 2 * (step.chances @ moves**2)
+            total += self.fit.coefficients.get(step.place, 0.0) ** 2 * float(step.chances @ moves**2)
         return total
 
     def coefficient(self, key: Any, first: float = 0.0) -> StudentMixture:
@@ -174,7 +177,7 @@ class Claims:
         return self.weighted_sum(x, polynomial_weights(x, 0), may_wander=False).std
 
     @cached_property
-    def _bend(self) -> tuple[float, float]:
+    def _smooth_bend(self) -> tuple[float, float]:
         """Twice the log likelihood ratio of the best cubic spline to a line, and its p-value.
 
         Each is worked out under each noise, and averaged over the posterior. A line lies on the edge of the
@@ -192,13 +195,16 @@ class Claims:
             statistic += share * posterior.noise_weights @ np.maximum(ratios, 0)
             roots = np.sign(ratios) * np.sqrt(np.abs(ratios))
             pvalue += share * posterior.noise_weights @ stdtr(self.fit.freedom, -roots)
-        # A step is one more chance to find a bend, and no surer than the search that found it.
-        tests = [(statistic, pvalue)]
-        for one in self.breaks:
-            size = self.coefficient(one.place)
-            tests.append((size.statistic, max(size.pvalue, one.doubt)))
+        return float(statistic), min(float(pvalue), 1.0)
+
+    @cached_property
+    def _bend(self) -> tuple[float, float]:
+        """Each step is one more chance to find a bend. A step that is not there leaves the test without it."""
+        sizes = [self.coefficient(step.place) for step in self.breaks]
+        tests = [self._smooth_bend, *((size.statistic, size.pvalue) for size in sizes)]
         statistic, pvalue = min(tests, key=lambda test: test[1])
-        return float(statistic), min(float(pvalue) * len(tests), 1.0)
+        without = self.steadier._bend[1] if self.steadier else 1.0
+        return statistic, (1 - self._doubt) * min(pvalue * len(tests), 1.0) + self._doubt * without
 
     @cached_property
     def test_flat(self) -> tuple[float, float]:

@@ -83,7 +83,7 @@ class SplineFit:
 
     def stepped(self, x: Floats) -> Floats | float:
         """What the steps add to the trend."""
-        return sum((self.coefficients[step] * (x >= step) for step in self.steps), 0.0)
+        return sum((np.where(x >= step, self.coefficients[step], 0.0) for step in self.steps), 0.0)
 
     @property
     def steps(self) -> tuple[float, ...]:

@@ -63,6 +63,11 @@ class Break(NamedTuple):
 Breaks = tuple[Break, ...]
 
 
+def greatest_doubt(steps: Breaks) -> float:
+    """The probability that one of them is not there."""
+    return max((step.doubt for step in steps), default=0.0)
+
+
 class Candidate(NamedTuple):
     step: Break
     log_odds: float
@@ -107,12 +112,15 @@ class StepSearch:
         fit = self._fit(steps)
         if fit.pilot is None:
             return None
-        edges, blocks = scan_edges(fit.pilot), fit.blocks
+        (edges, is_up), blocks = scan_edges(fit.pilot), fit.blocks
         is_open = np.isfinite(edges)
         if not is_open.any():
             return None
         dates, jumps = blocks.sizes[is_open].sum(), jumps_in(blocks, self.y, fit.steps)
-        rivals = [self._dated(steps, edges)] if np.logaddexp.reduce(edges) >= least_log_odds else []
+        rivals = []
+        if np.logaddexp.reduce(edges) >= least_log_odds:
+            # A step the other way is another step, and no doubt about the date of this one.
+            rivals.append(self._dated(steps, np.where(is_up == is_up[edges.argmax()], edges, -np.inf)))
         # Values at one time share a level.
         if jumps and blocks.x[jumps.sharpest] > blocks.x[jumps.sharpest - 1]:
             step = Break.at(blocks.x[jumps.sharpest])
@@ -165,20 +173,25 @@ class StepSearch:
         return step
 
 
-def scan_edges(pilot: Posterior) -> Floats:
-    """The log of the odds on a step after each block. Each noise has its line, and its best curve."""
+def scan_edges(pilot: Posterior) -> tuple[Floats, NDArray[np.bool_]]:
+    """The log of the odds on a step after each block, and whether it would be up.
+
+    Each noise has its line, and its best curve.
+    """
     is_open, freedom = _open_edges(pilot), pilot.components.freedom
-    edges = np.full(len(is_open), -np.inf)
+    edges, is_up = np.full(len(is_open), -np.inf), np.zeros(len(is_open), bool)
     if not is_open.any() or freedom < 2 * tuning.SHORTEST_LEVEL:
-        return edges
+        return edges, is_up
     count = len(pilot.noise_weights)
     lines, *curves = (pilot.likelihoods + pilot.prior.log_shares - pilot.evidence).reshape(-1, count)
     pairs = np.append(np.arange(count), np.arange(count) + count * (1 + np.argmax(curves, axis=0)))
     score, information, fit = pilot.components.under(pilot.prior.models[:, pairs]).scores(LEVEL)
     joint = step_evidence(score[is_open], information[is_open], fit.variance, freedom)
     joint += np.append(lines, np.logaddexp.reduce(curves)) + np.log(tuning.STEP_ODDS).repeat(count)
-    edges[is_open] = joint.max() + np.log(np.exp(joint - joint.max()).sum(axis=1) / is_open.sum() + TINY**2)
-    return edges
+    odds = np.exp(joint - joint.max())
+    edges[is_open] = joint.max() + np.log(odds.sum(axis=1) / is_open.sum() + TINY**2)
+    is_up[is_open] = (odds * np.sign(score[is_open])).sum(axis=1) > 0
+    return edges, is_up
 
 
 def step_evidence(score: Floats, information: Floats, noise_variance: Floats, freedom: int) -> Floats:

@@ -69,4 +69,6 @@ def jumps_in(blocks: Blocks, y: Floats, steps: Sequence[float]) -> Jumps | None:
     freedoms = np.array(tuning.JUMP_FREEDOMS)
     is_heavy_enough = -stdtrit(freedoms, 0.5 / len(y)) * scale >= sizes.max()
     freedom = freedoms[is_heavy_enough].max(initial=freedoms.min())
-    return Jumps(changes, np.multiply(stretches, scale, out=stretches), freedom, 1 - 1 / blocks.rows, before + 1)
+    return Jumps(
+        changes, np.multiply(stretches, scale, out=stretches), freedom, 1 - 1 / blocks.rows, before + 1
+    )
