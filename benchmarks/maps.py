@@ -3,9 +3,9 @@
     python benchmarks/maps.py [--size 180 360 500] [--sample 300]
 
 Writes a monthly field with a yearly cycle, trends, and AR(1) noise whose memory varies from cell to cell, and
-runs `groundswell trend` on it in a process of its own, on every core. Prints its time and peak memory, start-up
-included. The loop's time is that of a sample of the cells, scaled up. The same sample shows how far the map is
-from `gs.trend`.
+runs `groundswell trend` on it in a process of its own, on every core. Prints its time and peak memory,
+start-up included. The loop's time is that of a sample of the cells, scaled up. The same sample shows how far
+the map is from `gs.trend`.
 """
 
 import argparse

@@ -3,8 +3,8 @@
     python benchmarks/questions.py {intervals,steps,cycles,maps} NOISE.npz [--lengths LENGTHS.json]
 
 NOISE.npz holds long records of noise, by name. Windows of each are added to known trends, whose range is six
-times the spread of the noise's slow swings. Everything is seeded. LENGTHS.json gives the
-lengths of the windows for each record. By default they are the two longest of `LENGTHS` that it holds three times.
+times the spread of the noise's slow swings. Everything is seeded. LENGTHS.json lists the lengths of the
+windows for each record. By default they are the two longest of `LENGTHS` that it holds three times.
 """
 
 import argparse

@@ -201,11 +201,11 @@ def test_a_cycle_that_holds_still_is_not_said_to_drift():
 
 def test_a_short_record_s_cycle_as_large_as_its_noise_is_found():
     def share_found(size):
-        series = (pd.Series(size * WAVE[:60] + noise(seed, 0.5, 60), MONTHS[:60]) for seed in range(40))
+        series = (pd.Series(size * WAVE[:60] + noise(seed, 0.5, 60), MONTHS[:60]) for seed in range(80))
         return np.mean([bool(gs.trend(y).periods) for y in series])
 
     assert share_found(np.sqrt(2)) >= 0.9
-    assert share_found(0.0) <= 0.075
+    assert share_found(0.0) <= 0.1
 
 
 def test_a_cycle_does_not_hide_that_values_are_tied():

@@ -143,7 +143,7 @@ class _Cells:
         return shared if shared.is_usable else None
 
     def table(self, field: Any, complete: SharedPosterior | None, *, on_every_core: bool = False) -> Floats:
-        """Time is the field's last axis, and the figures are the table's. `complete` is for cells with no gap."""
+        """The figures take the place of time, on the last axis. `complete` is for cells with no gap."""
         cells = field.reshape(-1, field.shape[-1])
         table, is_seen = np.full((len(cells), _WIDTH), np.nan), ~np.isnan(cells)
         is_left = np.count_nonzero(is_seen, axis=1) >= LEAST_VALUES

@@ -13,7 +13,7 @@ from groundswell.support.errors import InputError
 
 MAX_BOOTSTRAP_LENGTH = 200_000
 _REPLICAS = 200
-# A band for the whole curve spends this share of its risk on each side of a step's date, and on one more step.
+# A simultaneous band spends this share of its risk on each side of a step's date, and on one more step.
 _STEP_RISK = 0.1
 
 

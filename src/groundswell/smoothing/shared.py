@@ -4,7 +4,7 @@ Under Gaussian noise and an even stiffness, each pair of the prior has an eviden
 the block means, and a slope that is a linear one. A series that shows more than that is left to the full fit.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +13,11 @@ from scipy.special import expit, log_softmax, logsumexp, softmax
 
 from groundswell.data.cycles import cycles_of
 from groundswell.data.timeline import Timeline
+from groundswell.smoothing.curves import TrendProblem
 from groundswell.smoothing.decomposition import walk_odds
 from groundswell.smoothing.mixtures import StudentMixtures
 from groundswell.smoothing.outliers import wild_rows
-from groundswell.smoothing.significance import polynomial_weights
+from groundswell.smoothing.significance import Claims, polynomial_weights
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.blocks import Blocks
 from groundswell.smoothing.spline.gaussians import LINE_COLUMNS, Gaussians
@@ -38,7 +39,7 @@ _CLEAR_CYCLE = 3.0
 # With fewer blocks the full fit is quick, and with more, the matrices are too large.
 _FEWEST_BLOCKS, _MOST_BLOCKS = 32, 2 * tuning.BLOCKS
 # A series with less than this chance of a walk, before the signs for or against one, is not asked for them.
-_NO_WALK = 1e-2
+_NO_WALK = 0.02
 
 
 class Figures(NamedTuple):
@@ -92,17 +93,27 @@ class _Pairs(NamedTuple):
     """The upper triangle of each Q, doubled off the diagonal."""
     constants: Floats
     weights: Floats
-    """For each of some estimates, its weights on the means."""
+    """On the means, of the slope and of the trend's two ends."""
     variances: Floats
-    """Of those estimates, at scale 1."""
+    """Of the slope, at scale 1."""
 
-    def evidence(self, products: Floats, freedom: int) -> tuple[Floats, Floats]:
-        """For each series and pair: the log of share times evidence, and the noise's squared scale."""
-        squares = np.maximum(products @ self.forms.T, TINY)
-        return self.constants - freedom / 2 * np.log(squares), squares / freedom
+    def posterior(self, series: _Series, freedom: int) -> "_Weighed":
+        squares = np.maximum(series.products @ self.forms.T, TINY)
+        estimates, scales = np.tensordot(series.means, self.weights, (1, 2)), squares / freedom
+        joint = self.constants - freedom / 2 * np.log(squares)
+        return _Weighed(joint, scales, estimates[..., 0], scales * self.variances, estimates[..., 1:])
 
-    def estimates(self, means: Floats) -> Floats:
-        return np.tensordot(means, self.weights, (1, 2))
+
+class _Weighed(NamedTuple):
+    """A row for each series, and a column for each pair."""
+
+    joint: Floats
+    """The log of the pair's share times its evidence."""
+    scales: Floats
+    """The noise's variance."""
+    slopes: Floats
+    variances: Floats
+    ends: Floats
 
 
 class SharedPosterior:
@@ -115,7 +126,8 @@ class SharedPosterior:
             terms.append(CycleTerm(cycle.name, zeros, timeline, cycle, zeros, is_doubtful=False))
         blocks = Blocks.of(x, tuning.BLOCKS)
         columns = np.array([*blocks.means_of(blocks.line), *slow_columns(terms, blocks, rows).values()])
-        self.timeline, self.blocks, self.sizes = timeline, blocks, blocks.sizes[blocks.sizes > 0]
+        self.timeline, self.rows, self.terms = timeline, rows, tuple(terms)
+        self.blocks, self.sizes = blocks, blocks.sizes[blocks.sizes > 0]
         self.columns, self.freedom = columns.T[blocks.sizes > 0], blocks.filled - len(columns)
         self.is_usable = self.freedom >= _FEWEST_BLOCKS and blocks.filled <= _MOST_BLOCKS
         if not self.is_usable:
@@ -124,9 +136,14 @@ class SharedPosterior:
         self.basis = np.array([*np.polynomial.legendre.legvander(2 * x - 1, _DEGREE).T, *waves])
         self.solver = np.linalg.pinv(self.basis, INDEPENDENT)
         self.prior = default_prior(blocks.filled, blocks.rows)
-        self.curves = self._pairs(self.prior, self._slope_and_ends)
-        self.walks = self._pairs(walk_prior(blocks.filled), self._slope_and_ends)
-        self.pilots = self._pairs(default_prior(blocks.filled, blocks.rows, coarse=True), self._steps)
+        self.curves, self.walks = self._pairs(self.prior), self._pairs(walk_prior(blocks.filled))
+        # The quick fit's pairs are some of the same, with other shares.
+        quick = default_prior(blocks.filled, blocks.rows, coarse=True)
+        is_quick = self.prior.is_cubic & np.isclose(self.prior.cutoff[:, None], quick.cutoff).any(axis=1)
+        self.quick = np.flatnonzero(is_quick | (self.prior.cutoff == 0))
+        self.quick_shares = quick.log_shares - self.prior.log_shares[self.quick]
+        steps = zip(*map(self._steps, self._kinds(quick)), strict=True)
+        self.step_weights, self.step_information = map(np.concatenate, steps)
 
     def _kinds(self, prior: Prior) -> Iterator[_Kind]:
         """The line comes first. A unit column for each block makes the filter invert V."""
@@ -141,14 +158,14 @@ class SharedPosterior:
             constants = (np.linalg.slogdet(doubt)[1] - log_determinant) / 2 + prior.log_shares[pairs]
             yield _Kind(precision, whitened, doubt, precision - whitened @ doubt @ whitened.mT, constants)
 
-    def _pairs(self, prior: Prior, estimator: Callable[[_Kind, Floats], tuple[Floats, Floats]]) -> _Pairs:
+    def _pairs(self, prior: Prior) -> _Pairs:
         size, parts = len(self.columns), list[tuple[Floats, ...]]()
         for kind in self._kinds(prior):
             if not parts:
                 # With a line for a trend, V is the noise's own.
                 noise = np.linalg.inv(kind.precision).astype(np.float64)
             packed = (kind.form * (2 - np.eye(size)))[:, *np.triu_indices(size)]
-            parts.append((packed, kind.constants, *estimator(kind, noise)))
+            parts.append((packed, kind.constants, *self._slope_and_ends(kind, noise)))
         return _Pairs(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _slope_and_ends(self, kind: _Kind, noise: Floats) -> tuple[Floats, Floats]:
@@ -164,36 +181,37 @@ class SharedPosterior:
         left = -self.columns.T @ gains
         left[:, :LINE_COLUMNS] += line.T @ wanted
         variances = (of_noise * gains).sum(axis=1) + (left * (kind.doubt @ left)).sum(axis=1)
-        return (gains + kind.whitened @ kind.doubt @ left).mT, variances
+        return (gains + kind.whitened @ kind.doubt @ left).mT, variances[:, 0]
 
-    def _steps(self, kind: _Kind, _: Floats) -> tuple[Floats, Floats]:
-        """The size of a step at each edge that leaves two long levels, in its standard errors."""
+    def _steps(self, kind: _Kind) -> tuple[NDArray[np.float32], Floats]:
+        """At each open edge: the weights of a step's size over its error, and its information."""
         blocks = np.arange(len(self.columns))
         steps = np.less_equal.outer(blocks[tuning.SHORTEST_LEVEL : 1 - tuning.SHORTEST_LEVEL], blocks)
         scores = steps.astype(np.float64) @ kind.form
         information = (scores * steps).sum(axis=2)
-        return scores / np.sqrt(information)[..., None], 1 / information
+        return (scores / np.sqrt(information)[..., None]).astype(np.float32), information
 
     def figures(self, values: Floats) -> tuple[Figures, Flags]:
         """For the series in each row, and whether it is plain enough for them to stand."""
         series = self._split(values)
-        pilots, pilot_scales = self.pilots.evidence(series.products, self.freedom)
-        curves, ends = self._under_curves(series)
-        walks, walk_evidence = self._under_walks(series)
-        chances = self._walk_chances(series, walk_evidence - logsumexp(pilots, axis=1))
-        curves, walks = (law.scaled(series.slopes, series.units) for law in (curves, walks))
-        law = curves.mixed(walks, np.where(chances > 0.5, chances, 0.0))
-        slope, (low, high) = curves.mean, law.interval(0.95)
-        ends = series.centres + series.slopes * ([0, 1] - self.blocks.x.mean()) + series.units * ends
-        first, last = np.where(values.min(axis=1, keepdims=True) < 0, ends, np.maximum(ends, 0.0)).T
-        is_plain = (
-            (np.abs(chances - 0.5) > tuning.SHARED_WALK_MARGIN)
-            & (self._step_odds(series, pilots, pilot_scales) < tuning.SHARED_STEP_ODDS)
-            & _has_plain_values(series, self.blocks)
+        curves, walks = (pairs.posterior(series, self.freedom) for pairs in (self.curves, self.walks))
+        quick, shares = curves.joint[:, self.quick] + self.quick_shares, _shares(curves.joint)
+        is_plain = self._step_odds(series, quick, curves.scales[:, self.quick]) < tuning.SHARED_STEP_ODDS
+        is_plain &= _has_plain_values(series, self.blocks)
+
+        drifts = StudentMixtures(_shares(walks.joint), walks.slopes, np.sqrt(walks.variances), self.freedom)
+        chances = self._walk_chances(series, logsumexp(walks.joint, axis=1) - logsumexp(quick, axis=1))
+        slopes, drifts = (
+            law.scaled(series.slopes, series.units) for law in (self._by_noise(shares, curves), drifts)
         )
-        return Figures(
-            slope, np.minimum(low, slope), np.maximum(high, slope), law.pvalue, first, last
-        ), is_plain
+        law = slopes.mixed(drifts, np.where(chances > 0.5, chances, 0.0))
+        slope, (low, high) = slopes.mean, law.interval(0.95)
+
+        ends = series.centres + series.slopes * ([0, 1] - self.blocks.x.mean())
+        ends += series.units * (shares[:, None] @ curves.ends)[:, 0]
+        first, last = np.where(values.min(axis=1, keepdims=True) < 0, ends, np.maximum(ends, 0.0)).T
+        low, high = np.minimum(low, slope), np.maximum(high, slope)
+        return Figures(slope, low, high, law.pvalue, first, last), is_plain
 
     def _split(self, values: Floats) -> _Series:
         x, centres = self.blocks.x, values.mean(axis=1, keepdims=True)
@@ -211,48 +229,43 @@ class SharedPosterior:
         products = np.hstack([means[:, [block]] * means[:, block:] for block in range(len(self.sizes))])
         return _Series(values, seasons, levels, levels - curves, centres, slopes, units, means, products)
 
-    def _under_curves(self, series: _Series) -> tuple[StudentMixtures, Floats]:
-        """The slope's law, in which the pairs that share a noise count as one, and the trend's two ends."""
-        joint, scales = self.curves.evidence(series.products, self.freedom)
-        shares, estimates = softmax(joint, axis=1) + TINY**2, self.curves.estimates(series.means)
-        slopes, variances = estimates[..., 0], scales * self.curves.variances[:, 0]
-        by_noise = len(shares), -1, len(self.prior.noises.shares)
-        mass, first, second = (
-            (shares * moment).reshape(by_noise).sum(axis=1) for moment in (1, slopes, variances + slopes**2)
-        )
+    def _by_noise(self, shares: Floats, curves: _Weighed) -> StudentMixtures:
+        """The slope's law, in which the pairs that share a noise count as one."""
+        shape = len(shares), -1, len(self.prior.noises.shares)
+        moments = 1, curves.slopes, curves.variances + curves.slopes**2
+        mass, first, second = ((shares * moment).reshape(shape).sum(axis=1) for moment in moments)
         spreads = np.sqrt(np.abs(second / mass - (first / mass) ** 2))
-        ends = np.einsum("sk,ske->se", shares, estimates[..., 1:])
-        return StudentMixtures(mass, first / mass, spreads, self.freedom), ends
-
-    def _under_walks(self, series: _Series) -> tuple[StudentMixtures, Floats]:
-        """The drift's law, and the evidence for a walk."""
-        joint, scales = self.walks.evidence(series.products, self.freedom)
-        drifts, spreads = (
-            self.walks.estimates(series.means)[..., 0],
-            np.sqrt(scales * self.walks.variances[:, 0]),
-        )
-        return StudentMixtures(softmax(joint, axis=1), drifts, spreads, self.freedom), logsumexp(
-            joint, axis=1
-        )
+        return StudentMixtures(mass, first / mass, spreads, self.freedom)
 
     def _walk_chances(self, series: _Series, log_factors: Floats) -> Floats:
-        odds = np.full(len(log_factors), tuning.WALK_ODDS)
+        """Where a walk is in doubt, the series' own quick fit decides, since that weighs its blocks."""
+        chances = np.zeros(len(log_factors))
         for row in np.flatnonzero(expit(log_factors) > _NO_WALK):
-            is_positive, has_cycles = series.values[row].min() > 0, bool(series.seasons[row].any())
-            odds[row] = walk_odds(
-                self.timeline, series.levels[row], is_positive=is_positive, has_cycles=has_cycles
+            levels, terms = series.levels[row], self.terms if series.seasons[row].any() else ()
+            odds = walk_odds(
+                self.timeline, levels, is_positive=series.values[row].min() > 0, has_cycles=bool(terms)
             )
-        return expit(log_factors + np.log(odds))
+            chances[row] = expit(log_factors[row] + np.log(odds))
+            if abs(chances[row] - 0.5) < tuning.SHARED_WALK_MARGIN:
+                own = TrendProblem(self.blocks.x, levels, terms, self.rows, None, None, odds, -np.inf)
+                chances[row] = Claims(own.first, odds).walk_probability
+        return chances
 
     def _step_odds(self, series: _Series, joint: Floats, scales: Floats) -> Floats:
-        """From each pair's best edge alone, which leaves out the few beside it."""
-        sizes = np.abs(self.pilots.estimates(series.means))
-        edges = sizes.argmax(axis=2)
-        information = 1 / self.pilots.variances[np.arange(edges.shape[1]), edges]
+        """Under the quick fit's pairs, from the best edge of each, which leaves out the few beside it."""
+        sizes = np.tensordot(series.means.astype(np.float32), self.step_weights, (1, 2))
+        edges, pairs = np.abs(sizes, out=sizes).argmax(axis=2), np.arange(len(self.quick))
+        information = self.step_information[pairs, edges]
         scores = np.take_along_axis(sizes, edges[..., None], 2)[..., 0] * np.sqrt(information)
-        is_line = np.arange(edges.shape[1]) < len(self.prior.noises.shares)
-        factors = step_evidence(scores, information, scales, self.freedom) + log_softmax(joint, axis=1)
-        return np.exp(logsumexp(factors, axis=1, b=np.where(is_line, *tuning.STEP_ODDS))) / sizes.shape[2]
+        factors = np.exp(
+            step_evidence(scores, information, scales, self.freedom) + log_softmax(joint, axis=1)
+        )
+        return factors @ np.where(self.prior.cutoff[self.quick] == 0, *tuning.STEP_ODDS) / sizes.shape[2]
+
+
+def _shares(joint: Floats) -> Floats:
+    """None is quite zero, so that every noise has a mean."""
+    return softmax(joint, axis=1) + TINY**2
 
 
 def _has_plain_values(series: _Series, blocks: Blocks) -> Flags:

@@ -199,7 +199,7 @@ class Claims:
 
     @cached_property
     def _bend(self) -> tuple[float, float]:
-        """Each step is one more chance to find a bend. A step that is not there leaves the test without it."""
+        """Each step is one more chance to find a bend, as far as it is there."""
         sizes = [self.coefficient(step.place) for step in self.breaks]
         tests = [self._smooth_bend, *((size.statistic, size.pvalue) for size in sizes)]
         statistic, pvalue = min(tests, key=lambda test: test[1])

@@ -64,8 +64,8 @@ SHORTEST_LEVEL = 4
 MOST_STEPS = 8
 # The share of steps that come between two values. The rest take up to a block, and show no jump.
 ABRUPT = 0.5
-# The degrees of freedom that Student's law for the changes from value to value may have. Real changes are never
-# quite normal.
+# The degrees of freedom that Student's law for the changes from value to value may have. Real changes are
+# never quite normal.
 JUMP_FREEDOMS = (0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0)
 
 # The prior on cycles.
@@ -107,17 +107,17 @@ GAP_SIZE = 20.0
 
 # Which cells of a map leave the shared posterior for the full fit.
 
-# Those whose chance of a walk is this near a half, where the full fit might decide the other way.
-SHARED_WALK_MARGIN = 0.1
 # Those with such odds on a step. The shared scan is rough, so it is less than even.
 SHARED_STEP_ODDS = 0.2
-# Those whose sharpest change is so many times the next, which normal noise gives in one series of fifty.
-SHARED_JUMP = 1.35
+# Those whose sharpest change is so many times the next, which normal noise seldom gives.
+SHARED_JUMP = 1.5
 # Those whose cycle grows or shrinks by so many standard errors.
 SHARED_GROWTH = 3.0
-# Those whose shocks hold so many times a normal law's information. Under it, least squares gives an interval at
-# most about a quarter wider.
+# Those whose shocks hold so many times a normal law's information. Under it, least squares gives an interval
+# at most about a quarter wider.
 SHARED_INFORMATION = 1.5
+# A chance of a walk that is this near a half is worked out again, as the full fit would.
+SHARED_WALK_MARGIN = 0.45
 
 # Rare things.
 
