@@ -47,7 +47,7 @@ def times_in(timeline: Timeline, at: Any) -> Any:
     ends = None if timeline.is_numeric and not isinstance(at, str) else _year_or_month(timeline, at)
     if ends is None:
         return timeline.parse(at)
-    start, stop = np.searchsorted(timeline._own_elapsed, timeline.elapsed(ends))
+    start, stop = np.searchsorted(timeline.own_elapsed, timeline.elapsed(ends))
     return timeline.time[start:stop] if stop > start else ends[:1] + (ends[1] - ends[0]) / 2
 
 
@@ -72,7 +72,7 @@ def bounds(timeline: Timeline, at: Any) -> Period:
     """Of a year or a month that meets the span, or of a time that is within a step of it."""
     if np.ndim(at):
         raise InputError(f"{str(at)[:60]} must be one time.")
-    times, last = _year_or_month(timeline, at), timeline._own_elapsed[-1]
+    times, last = _year_or_month(timeline, at), timeline.own_elapsed[-1]
     if times is None:
         times, slack = timeline.parse(at), last * timeline.step / timeline.span
         start = end = timeline.elapsed(times)[0]
@@ -82,7 +82,7 @@ def bounds(timeline: Timeline, at: Any) -> Period:
         is_near = end >= 0 and start <= last
     if not is_near:
         raise timeline.outside(at)
-    return Period(*np.interp([start, end], timeline._own_elapsed, timeline.positions).tolist())
+    return Period(*np.interp([start, end], timeline.own_elapsed, timeline.positions).tolist())
 
 
 def period_of(timeline: Timeline, period: Any, *, must_last: bool) -> Period:

@@ -58,7 +58,7 @@ class Timeline:
         return _seconds(times, self.time)
 
     @cached_property
-    def _own_elapsed(self) -> Floats:
+    def own_elapsed(self) -> Floats:
         return np.arange(float(self.length)) if self.time is None else self.elapsed(self.time)
 
     @cached_property
@@ -66,7 +66,7 @@ class Timeline:
         """The count of months at each time, where the dates mark calendar months."""
         if not self.has_dates:
             return None
-        steps = np.diff(self._own_elapsed)
+        steps = np.diff(self.own_elapsed)
         if np.any((steps > 0) & (steps < (28 - _MONTHLY_SLACK) * DAY)):
             return None
         days = np.asarray(self.time.day)
@@ -81,7 +81,7 @@ class Timeline:
 
     @property
     def axis(self) -> Floats:
-        return self._own_elapsed if self._months is None else self._months
+        return self.own_elapsed if self._months is None else self._months
 
     @property
     def span(self) -> float:
@@ -144,12 +144,12 @@ class Timeline:
 
     def locate(self, times: Any) -> Floats:
         """The positions of parsed times, which must lie in the span."""
-        elapsed, last = self.elapsed(times), self._own_elapsed[-1]
+        elapsed, last = self.elapsed(times), self.own_elapsed[-1]
         outside = ~(np.abs(elapsed - last / 2) <= last * (0.5 + 1e-12))
         if outside.any():
             raise self.outside(times[int(outside.argmax())])
         if self._months is not None:
-            return np.interp(elapsed, self._own_elapsed, self.positions)
+            return np.interp(elapsed, self.own_elapsed, self.positions)
         return np.clip(elapsed / last, 0.0, 1.0)
 
     def outside(self, time: Any) -> InputError:
