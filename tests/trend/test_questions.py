@@ -92,6 +92,12 @@ def test_a_line_is_not_said_to_accelerate():
     assert [one.pvalue < 0.05 for one in answers] == [not holds(one, 0) for one in answers]
 
 
+def test_a_line_s_rate_is_as_sure_at_its_start_as_at_its_end():
+    bands = [gs.trend(0.02 * YEARS[:42] + noise(seed, 42, 0)).slope().band() for seed in range(10)]
+    first, last = np.mean([(band.high - band.low)[[0, -1]] for band in bands], axis=0)
+    assert first < 1.5 * last
+
+
 def test_a_walk_s_rates_are_in_doubt():
     walks = 100 + np.random.default_rng(0).standard_normal((20, 600)).cumsum(axis=1)
     assert sum(holds(gs.trend(walk).rate(100, 400), 0) for walk in walks) >= 15

@@ -307,6 +307,15 @@ class Trend(TrendEstimates):
         ]
         return draw_terms(ax, time, self._timeline.length, steps, with_effects)
 
+    def plot_cycles(self, ax: Any = None) -> Any:
+        """The first and the last turn of the longest cycle, in their 95% bands, which shows any drift."""
+        from groundswell.presentation.plots.trend import draw_first_and_last_turn
+
+        if not self._terms:
+            raise InputError("The series has no cycle to draw: give one with period=.")
+        longest, edges = self._terms[-1], season_edges(self._curve, self._season, self._residuals, 0.95)
+        return draw_first_and_last_turn(ax, longest.turns(), edges, longest.name)
+
 
 def trend(
     y: Any,

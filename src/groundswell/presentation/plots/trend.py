@@ -47,6 +47,19 @@ def draw_terms(ax: Any, time: Any, length: int, steps: Sequence[Any], with_effec
     return ax
 
 
+def draw_first_and_last_turn(ax: Any, turns: Floats, band: Sequence[Floats], name: str) -> Any:
+    """`band` is the sum of the cycles with its edges, and `turns` counts the one of that name."""
+    ax, passed = prepare(ax), turns - turns[0]
+    first, last = passed < 1, passed > passed[-1] - 1
+    for label, color, is_in in (("first", ACCENT, first), ("last", INK, last)):
+        rows = np.flatnonzero(is_in)[np.argsort(passed[is_in] % 1)]
+        edges = (edge[rows] for edge in band)
+        draw_band(ax, passed[rows] % 1, *edges, label=literal(f"{label} {name}"), color=color)
+    ax.set(xlabel=literal(f"share of the {name}, from the first time"), ylabel="seasonal part")
+    legend(ax)
+    return ax
+
+
 def draw_geometric_mean(ax: Any, time: Any, data: Floats, logs: Sequence[Floats], name: str | None) -> Any:
     """`logs` is the trend of the data's logarithms, with its low and high edges."""
     ax = draw_trend(

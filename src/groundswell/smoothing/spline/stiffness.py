@@ -11,7 +11,7 @@ import numpy as np
 
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.gaussians import Gaussians, Regression
-from groundswell.smoothing.spline.kalman import CUBIC, SPLINE_SHOCK
+from groundswell.smoothing.spline.kalman import CUBIC, NOISE_START, SPLINE_SHOCK, SPLINE_START
 from groundswell.support.compiled import Floats
 
 # The trend's spectrum falls as this power of the frequency.
@@ -27,6 +27,13 @@ def shock_scores(gaussians: Gaussians) -> tuple[Floats, Floats, Regression]:
     return variances * score**2 / fit.variance, variances * information, fit
 
 
+def _with_flexibility(even: Gaussians, flexibility: Floats) -> Gaussians:
+    """The bends before the first shock are as stiff as that, or a stiff curve could start with a kink."""
+    models = even.models.copy()
+    models[SPLINE_START:NOISE_START] *= flexibility[0]
+    return replace(even, models=models, flexibility=flexibility)
+
+
 def vary_stiffness(even: Gaussians, cutoffs: Floats) -> tuple[Gaussians, Floats]:
     """The models at their modes, and the evidence for each, from an even stiffness with these cutoffs."""
     from scipy.linalg.lapack import dptsv
@@ -37,7 +44,7 @@ def vary_stiffness(even: Gaussians, cutoffs: Floats) -> tuple[Gaussians, Floats]
     highest = _POWER * np.log(2 * np.pi / cutoffs)
     best, (fewest, most) = -np.inf, tuning.STIFFNESS_STEPS
     for steps in range(most + 1):
-        current = replace(even, flexibility=np.exp(logs))
+        current = _with_flexibility(even, np.exp(logs))
         squares, freedoms, fit = shock_scores(current)
         curvature = _INFORMATION * freedoms + 1e-3 / count
         pace = cutoffs / np.pi * np.exp((logs[1:] + logs[:-1]) / (2 * _POWER))
