@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 import groundswell as gs
 from groundswell.data.timeline import Timeline
-from groundswell.smoothing.shared import SharedPosterior
+from groundswell.smoothing.shared.posterior import SharedPosterior
 from groundswell.smoothing.significance import Claims, polynomial_weights
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.blocks import Blocks

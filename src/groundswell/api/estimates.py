@@ -5,13 +5,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from groundswell.api.results import Estimate, Result
+from groundswell.api.components import Components
+from groundswell.api.results import Estimate
 from groundswell.data.durations import rate
-from groundswell.data.observations import Observations
 from groundswell.data.periods import period_of
-from groundswell.data.timeline import Timeline
 from groundswell.data.times import plain_time, spoken_time
-from groundswell.smoothing.curves import Curve
 from groundswell.smoothing.questions import Answer, answer
 from groundswell.smoothing.terms.breaks import Break
 from groundswell.support.errors import check_probability
@@ -59,12 +57,8 @@ def _in_words(one: Estimate) -> str:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TrendEstimates(Result):
+class TrendEstimates(Components):
     """The part of `Trend` that answers with an `Estimate`."""
-
-    _observations: Observations
-    _timeline: Timeline
-    _curve: Curve
 
     def rate(self, start: Any = None, end: Any = None, per: Any = None, *, level: float = 0.95) -> Estimate:
         """The least-squares slope of the trend over a period. A year or a month counts whole."""

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from groundswell.api.curve_views import CurveView
 from groundswell.api.estimates import TrendEstimates
 from groundswell.api.fits import Fit, Model, fit, resolve_model
 from groundswell.api.results import DEFAULT_SEED, Band, HypothesisTest, Seed, Summary
@@ -14,30 +13,24 @@ from groundswell.api.slopes import Slope
 from groundswell.data.adapters import shaped_like
 from groundswell.data.alignment import difference, regressors_for
 from groundswell.data.durations import describe, duration, rate
-from groundswell.data.observations import ROUNDING, observe
+from groundswell.data.observations import observe
 from groundswell.data.periods import read_at
 from groundswell.data.residuals import residual_series
 from groundswell.data.times import plain_time, spoken_time
 from groundswell.models.names import parse_model
 from groundswell.models.specification import NamedModel
 from groundswell.presentation import wording
-from groundswell.smoothing.bands import season_edges
 from groundswell.smoothing.curves import FlatCurve
 from groundswell.smoothing.decomposition import curve_through, pose, timeline_of
 from groundswell.smoothing.kernel.asymptotics import AsymptoticError
 from groundswell.smoothing.options import break_positions, smoothing_options, timescale_share
-from groundswell.smoothing.terms.cycles import CycleTerm
-from groundswell.smoothing.terms.drift import DriftingCycle
 from groundswell.support.compiled import Floats
-from groundswell.support.errors import InputError, check_probability
+from groundswell.support.errors import InputError
 from groundswell.support.lazy import cached_property
 from groundswell.support.text import digits_for, number, percent, pvalue
 
 if TYPE_CHECKING:
     import pandas as pd
-
-# Residuals within this many roundings of the data are arithmetic, not noise.
-_ROUNDINGS = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,64 +39,6 @@ class Trend(TrendEstimates):
 
     _noise_option: Model
 
-    @cached_property
-    def _terms(self) -> tuple[CycleTerm, ...]:
-        return self._curve.terms
-
-    @cached_property
-    def _effects(self) -> Floats:
-        problem = self._curve.problem
-        return problem.total_effect() if problem.regressors else np.zeros(self._timeline.length)
-
-    def _season_at(self, times: Any) -> Floats:
-        nothing = np.zeros(self._timeline.length if times is None else len(times))
-        return sum((term.combined(term.columns(times)) for term in self._terms), nothing)
-
-    @cached_property
-    def _trend(self) -> Floats:
-        is_complete = self._observations.count == self._timeline.length
-        return self._curve.fitted() if is_complete else self._curve.at(self._timeline.positions)
-
-    @cached_property
-    def _season(self) -> Floats:
-        return self._season_at(None)
-
-    @cached_property
-    def _residuals(self) -> Floats:
-        left = self._observations.values - self._trend - self._season
-        return left - self._effects if self._curve.problem.regressors else left
-
-    @property
-    def values(self) -> Any:
-        """The trend at each of the caller's rows, those with a missing value too."""
-        return self._observations.restore(self._trend, "trend")
-
-    @property
-    def seasonal(self) -> Any:
-        """The sum of the cycles, which is zero where there are none."""
-        return self._observations.restore(self._season, "seasonal")
-
-    def seasonal_band(self, level: float = 0.95) -> Band:
-        """A pointwise error band for `seasonal`."""
-        edges = season_edges(self._curve, self._season, self._residuals, check_probability("level", level))
-        return self._view.at_own_rows(edges, level, False, "asymptotic")
-
-    @property
-    def effects(self) -> Any:
-        """What the regressors add as they depart from their own means and cycles."""
-        return self._observations.restore(self._effects, "effects")
-
-    @property
-    def residuals(self) -> Any:
-        """The series less its trend, its cycles and the regressors' effects."""
-        return self._observations.restore(self._residuals, "residuals")
-
-    @property
-    def next_level(self) -> float:
-        """The last value of the trend, plus the cycles one step after the last time."""
-        cycles = (term.combined(term.next_columns())[0] for term in self._terms)
-        return float(self._trend[-1] + sum(cycles))
-
     def std_error(self, at: Any = None) -> Any:
         """The trend's root mean squared error, smoothing bias included, at each row or at the times `at`."""
         if at is None:
@@ -111,24 +46,8 @@ class Trend(TrendEstimates):
         return self._view.read(at, self._curve.error)
 
     @property
-    def periods(self) -> tuple[str, ...]:
-        """The names of the cycles in `seasonal`, such as ("day", "week")."""
-        return tuple(term.name for term in self._terms)
-
-    @property
-    def drifting(self) -> tuple[str, ...]:
-        """Those of the `periods` whose size or shape changes over the record."""
-        return tuple(term.name for term in self._terms if isinstance(term, DriftingCycle))
-
-    @property
     def method(self) -> str:
         return self._curve.method
-
-    @property
-    def has_noise(self) -> bool:
-        """False where the trend passes through every value, so that there is no `noise` to model."""
-        size = max(abs(self._observations.low), abs(self._observations.high))
-        return bool(np.nanmax(self._residuals) - np.nanmin(self._residuals) > _ROUNDINGS * ROUNDING * size)
 
     @cached_property
     def noise(self) -> Fit:
@@ -178,10 +97,6 @@ class Trend(TrendEstimates):
     def asymptotics(self) -> AsymptoticError:
         """The asymptotic error `mase(h)` and its `best_bandwidth`, from the estimated curvature and noise."""
         return self._curve.asymptotic_error()
-
-    @property
-    def _view(self) -> CurveView:
-        return CurveView(self._observations, self._timeline, self._curve)
 
     def predict(self, at: Any, *, seasonal: bool = False) -> Any:
         """The trend at any times in the span, plus the cycles if `seasonal`. A year or month has its mean."""
@@ -306,15 +221,6 @@ class Trend(TrendEstimates):
             np.searchsorted(self._timeline.positions, step.interval(0.95)) for step in self._curve.breaks
         ]
         return draw_terms(ax, time, self._timeline.length, steps, with_effects)
-
-    def plot_cycles(self, ax: Any = None) -> Any:
-        """The first and the last turn of the longest cycle, in their 95% bands, which shows any drift."""
-        from groundswell.presentation.plots.trend import draw_first_and_last_turn
-
-        if not self._terms:
-            raise InputError("The series has no cycle to draw: give one with period=.")
-        longest, edges = self._terms[-1], season_edges(self._curve, self._season, self._residuals, 0.95)
-        return draw_first_and_last_turn(ax, longest.turns(), edges, longest.name)
 
 
 def trend(

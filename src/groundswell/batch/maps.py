@@ -17,7 +17,7 @@ from groundswell.data.timeline import Timeline
 from groundswell.data.times import spoken_time
 from groundswell.smoothing.decomposition import LEAST_VALUES, timeline_of
 from groundswell.smoothing.mixtures import qvalues
-from groundswell.smoothing.shared import Figures, SharedPosterior
+from groundswell.smoothing.shared.posterior import Figures, SharedPosterior
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError, check_choice
 from groundswell.support.parallel import Progress, run_tasks
