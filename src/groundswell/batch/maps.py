@@ -17,7 +17,7 @@ from groundswell.data.timeline import Timeline
 from groundswell.data.times import spoken_time
 from groundswell.smoothing.decomposition import LEAST_VALUES, timeline_of
 from groundswell.smoothing.mixtures import qvalues
-from groundswell.smoothing.shared import Figures, SharedPosterior
+from groundswell.smoothing.shared.posterior import Figures, SharedPosterior
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError, check_choice
 from groundswell.support.parallel import Progress, run_tasks
@@ -143,7 +143,7 @@ class _Cells:
         return shared if shared.is_usable else None
 
     def table(self, field: Any, complete: SharedPosterior | None, *, on_every_core: bool = False) -> Floats:
-        """Time is the field's last axis, and the figures are the table's. `complete` is for cells with no gap."""
+        """The figures take the place of time, on the last axis. `complete` is for cells with no gap."""
         cells = field.reshape(-1, field.shape[-1])
         table, is_seen = np.full((len(cells), _WIDTH), np.nan), ~np.isnan(cells)
         is_left = np.count_nonzero(is_seen, axis=1) >= LEAST_VALUES
@@ -154,7 +154,7 @@ class _Cells:
             else:
                 shared = self.shared(rows) if len(members) >= _REPAYS else None
             if shared:
-                columns = self.like.in_time_order(np.arange(self.timeline.length))[rows]
+                columns = rows if self.like.order is None else self.like.order[rows]
                 figures, is_plain = _share(shared, cells, members, columns, on_every_core)
                 table[members[is_plain]], is_left[members[is_plain]] = figures[is_plain], False
         if is_left.any():
