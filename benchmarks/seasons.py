@@ -1,5 +1,6 @@
 """What a distribution that follows the season is worth, on real series.
 
+    python benchmarks/seasons.py hidden FILE...     daily records: quantiles of years that were hidden
     python benchmarks/seasons.py model FILE...      daily records: is the noise's model used, to what gain?
     python benchmarks/seasons.py opening FILE...    prices as bars: how often does the first one breach?
 
@@ -16,6 +17,7 @@ import pandas as pd
 import groundswell as gs
 from groundswell.api.densities import stationary_density
 
+FOLDS, NEAR_DAYS = 4, 15
 WINDOW, MOST_WINDOWS = 730, 12
 LEVELS = np.array([0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99])
 # Bars in a day, and how many times larger the night makes the first.
@@ -26,6 +28,34 @@ MOST_BARS, REFIT, TRADING_MINUTES = 6000, 250, 390
 def read(path):
     table = pd.read_csv(path)
     return pd.Series(table["value"].to_numpy(float), np.array(table["date"], "datetime64[s]"))
+
+
+def by_convention(seen):
+    """For each day of the year, the quantiles of all values within 15 days of it."""
+    apart = np.abs((seen.index.day_of_year.to_numpy() - np.arange(367)[:, None] + 183) % 366 - 183)
+    return np.array([np.nanquantile(seen[near], LEVELS) for near in apart <= NEAR_DAYS])
+
+
+def hidden(paths):
+    """Every fourth year is hidden in turn. Prints the convention's quantile loss over ours, and our tails."""
+    rows = {}
+    for path in paths:
+        y, ours, theirs = read(path), [], []
+        years = y.index.year
+        for fold in range(FOLDS):
+            is_hidden = (years % FOLDS == fold) & (years > years[0]) & (years < years[-1])
+            seen, truth = y.mask(is_hidden), y[is_hidden].dropna()
+            values = truth.to_numpy()[:, None]
+            ours.append(values - gs.analyze(seen).quantiles(LEVELS).loc[truth.index].to_numpy())
+            theirs.append(values - by_convention(seen)[truth.index.day_of_year])
+        ours, theirs = np.concatenate(ours), np.concatenate(theirs)
+        losses = [np.mean(excess * (LEVELS - (excess < 0))) for excess in (theirs, ours)]
+        rows[Path(path).stem] = (
+            np.divide(*losses),
+            100 * np.mean(ours[:, 0] < 0),
+            100 * np.mean(ours[:, -1] > 0),
+        )
+    print(pd.DataFrame(rows, ["gain", "% under 1%", "% over 99%"]).T.round(3).to_string())
 
 
 def model(paths):
@@ -83,4 +113,4 @@ def opening(paths):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    {"model": model, "opening": opening}[sys.argv[1]](sys.argv[2:])
+    {"hidden": hidden, "model": model, "opening": opening}[sys.argv[1]](sys.argv[2:])

@@ -118,7 +118,7 @@ def test_a_draft_lies_beside_its_target_and_is_no_more_open(tmp_path):
 
 def test_running_out_of_memory_has_a_plain_message(cli, tmp_path, monkeypatch):
     pd.Series(NOISE, name="x").to_csv(tmp_path / "in.csv")
-    monkeypatch.setattr("groundswell.api.analysis.observe", lambda *_, **__: np.empty(2**57))
+    monkeypatch.setattr("groundswell.api.analysis.call.observe", lambda *_, **__: np.empty(2**57))
     code, _, errors = cli("analyze", tmp_path / "in.csv")
     assert (code, "not enough memory" in errors) == (2, True)
     assert "out of memory" in gs.analyze_many([NOISE])["error"][0]
