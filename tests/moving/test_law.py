@@ -164,6 +164,15 @@ def test_pooled_quantiles_carry_the_error_of_the_trend():
     assert np.median(high - low) < 0.7
 
 
+def test_pooled_quantiles_carry_a_seasonal_spread():
+    months, rng = warming().index, np.random.default_rng(6)
+    mean, spread = 30 + np.linspace(0, 20, 600) - 4 * winter(months), 1 + 0.7 * winter(months)
+    truth = np.quantile(mean + spread * rng.standard_normal((2000, 600)), 0.01)
+    records = (pd.Series(mean + spread * noise, months) for noise in rng.standard_normal((25, 600)))
+    intervals = [gs.analyze(y, transform="none").distribution().interval("ppf", 0.01) for y in records]
+    assert sum(low < truth < high < low + 2 for low, high in intervals) >= 22
+
+
 def test_the_summary_of_a_trend_leads_with_the_distribution_now():
     text = repr(gs.analyze(warming()))
     assert text.index("50% quantile at 2019-12-01") < text.index("long-run 50% quantile")

@@ -60,6 +60,14 @@ def test_a_price_is_forecast_as_a_price_with_the_risk_of_its_returns():
     assert_allclose(np.log(prices().iloc[-1] / low[[0, 9]]), risk, rtol=0.06)
 
 
+def test_a_price_that_rests_at_its_peak_may_still_rise():
+    series = prices(n=600) * np.exp(np.arange(600) / 100)
+    resting = series[: series.idxmax()].reindex(pd.bdate_range(series.index[0], periods=650)).ffill()
+    ahead = gs.analyze(resting, transform="log-returns").forecast().to_frame()
+    assert ahead.index[0] > resting.index[-1]
+    assert ahead["high"].iloc[0] > 1.01 * resting.max()
+
+
 def test_a_wet_day_makes_the_next_likelier_to_be_wet():
     is_wet = gs.simulate("ar(1)", dict(ar1=0.8, omega=0.36), 4000) > 0.5
     amounts = is_wet * np.random.default_rng(0).exponential(5, 4000)

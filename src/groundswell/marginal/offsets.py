@@ -1,6 +1,6 @@
 """The law of noise + offset, or of its exponential, where the offset is one number or is pooled over many."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from groundswell.support.lazy import cached_property
 # Offsets merge within this share of the noise's quartile range, or of their own range if that is wider.
 _NOISE_SHARE = 0.02
 _RANGE_SHARE = 1e-4
+_MOST_STATES = 12_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,16 +24,26 @@ class Offset:
     noise: DensityEstimate
     offsets: Floats
     exponentiate: bool = False
-    std_error: float = 0.0
-    """Of the offset."""
+    std_error: Floats | float = 0.0
+    """Of each offset."""
     floor: float = -np.inf
     """A sum below this counts as this."""
+    scales: Floats | float = 1.0
+    """What multiplies the noise beside each offset, with a mean square of 1."""
+    scale_error: Floats | float = 0.0
+    """Of the log of each scale."""
+    _neighbours: dict[float, list[tuple[TabulatedLaw, TabulatedLaw]]] = field(
+        default_factory=dict, init=False
+    )
 
     @cached_property
     def _states(self) -> States:
         spread = self.noise.table.centre_and_spread[1]
-        resolution = max(_NOISE_SHARE * spread, _RANGE_SHARE * float(np.ptp(self.offsets)))
-        return compress(self.offsets, np.ones(len(self.offsets)), resolution)
+        resolution = max(_NOISE_SHARE, _RANGE_SHARE * float(np.ptp(self.offsets)) / spread)
+        scales = np.full(len(self.offsets), self.scales)
+        # In quartile ranges, so that merging does not depend on the units.
+        states = compress(self.offsets / spread, scales, resolution, _MOST_STATES)
+        return replace(states, means=np.bincount(states.nodes, self.offsets) / np.bincount(states.nodes))
 
     @cached_property
     def _sum(self) -> TabulatedLaw:
@@ -42,31 +53,33 @@ class Offset:
             return noise.moved(states.means[0])
         values, masses = noise.point_masses
         continuous = Mixture(states, noise.continuous).tabulate()
-        return continuous.with_point_masses(
-            np.add.outer(values, states.means).ravel(), np.outer(masses, states.weights).ravel()
-        )
+        places = np.outer(values, states.scales) + states.means
+        return continuous.with_point_masses(places.ravel(), np.outer(masses, states.weights).ravel())
 
     @cached_property
     def table(self) -> TabulatedLaw:
-        return self._finished(self._sum)
-
-    def _finished(self, sums: TabulatedLaw) -> TabulatedLaw:
-        table = sums.at_least(self.floor)
+        table = self._sum.at_least(self.floor)
         return table.exponentiated(self.noise.sample.count) if self.exponentiate else table
 
     def neighbours(self, multiple: float) -> list[tuple[TabulatedLaw, TabulatedLaw]]:
-        step = multiple * self.std_error
-        return (
-            [(self._finished(self._sum.moved(-step)), self._finished(self._sum.moved(step)))] if step else []
-        )
+        """All offsets err together, and so do all scales. A summary's many intervals share them."""
+        if multiple not in self._neighbours:
+            pairs, step, factor = [], multiple * self.std_error, np.exp(multiple * self.scale_error)
+            if np.any(step):
+                pairs.append([replace(self, offsets=self.offsets + side * step) for side in (-1, 1)])
+            if np.any(self.scale_error):
+                pairs.append([replace(self, scales=self.scales * factor**side) for side in (-1, 1)])
+            self._neighbours[multiple] = [(lower.table, higher.table) for lower, higher in pairs]
+        return self._neighbours[multiple]
 
     def errors(self, noise_errors: ErrorsAt, at: Floats, cumulative: bool) -> Errors:
         """The noise's errors, averaged over the offsets."""
         points, states = np.log(at) if self.exponentiate else at, self._states
-        reached = points[:, None] - states.means
+        reached = (points[:, None] - states.means) / states.scales
         grid = error_points(self.noise.table, reached.ravel())
         errors = noise_errors(grid, cumulative)
         positions = np.interp(reached, grid, np.arange(len(grid), dtype=np.float64))
-        weights = np.array([linear_bins(row, len(grid), states.weights) for row in positions]).T
+        shares = states.weights if cumulative else states.weights / states.scales
+        weights = np.array([linear_bins(row, len(grid), shares) for row in positions]).T
         factor = 1 / at if self.exponentiate and not cumulative else 1.0
         return errors._replace(noise=errors.noise @ weights * factor, bias=errors.bias @ weights * factor)

@@ -13,7 +13,6 @@ from groundswell.smoothing.curves import Curve, FlatCurve
 from groundswell.support.compiled import Floats
 from groundswell.support.lazy import cached_property
 
-_RECORD = np.linspace(0, 1, 129)
 _ONE_ERROR = 2 * float(ndtr(1)) - 1
 
 
@@ -93,22 +92,23 @@ class Course:
         wandering = slope.variance * slope.memory**2 * np.abs(2 * (elapsed - forgotten) - forgotten**2)
         return np.sqrt(carried**2 + wandering)
 
-    @property
-    def typical_error(self) -> float:
-        """Of the trend, over the record."""
-        return float(np.sqrt(np.mean(self.curve.error(_RECORD) ** 2)))
-
     @cached_property
-    def _season_errors(self) -> Floats:
-        return season_edges(self.curve, np.zeros(len(self.residuals)), self.residuals, _ONE_ERROR).high
+    def season_errors(self) -> Floats:
+        """The cycles' standard error on each row."""
+        nothing = np.zeros(len(self.residuals))
+        return (
+            season_edges(self.curve, nothing, self.residuals, _ONE_ERROR).high
+            if self.curve.terms
+            else nothing
+        )
 
     def season_error(self, x: float) -> float:
-        """The cycles' standard error, as a root mean square over the longest turn about the position `x`."""
+        """Its root mean square over the longest turn about the position `x`."""
         if not self.curve.terms:
             return 0.0
         turn = 1 / min(term.turns()[-1] for term in self.curve.terms)
         distances = np.abs(self.timeline.positions - min(x, 1.0))
-        return float(np.sqrt(np.mean(self._season_errors[distances <= distances.min() + turn] ** 2)))
+        return float(np.sqrt(np.mean(self.season_errors[distances <= distances.min() + turn] ** 2)))
 
     def expected_effects(self, x: Floats) -> tuple[Floats, Floats]:
         """Their mean and standard deviation. Where unknown, they fade from the last known as an AR(1)."""

@@ -36,14 +36,22 @@ class Limits(NamedTuple):
         levels = np.count_nonzero(np.diff(bulk)) + 1
         if levels < LEAST_LEVELS or len(bulk) < min(_LEAST_BULK, len(ordered)):
             return Limits(np.unique(ordered), lowest, highest, is_whole)
-        # Values of one sign keep it. Rounded ones stop a step short of a point mass.
-        floor, ceiling = 0.0 if lowest >= 0 else -np.inf, 0.0 if highest <= 0 else np.inf
+        # Rounded values stop a step short of a point mass.
+        floor, ceiling = _same_sign(series)
         if len(below):
             floor = bulk[0] if bulk[0] == bulk[1] else lowest
         if len(above):
             ceiling = bulk[-1] if bulk[-1] == bulk[-2] else highest
         is_coarse = is_whole and levels < (1 - TIED_SHARE) * len(bulk)
         return Limits(np.array([*below, np.nan, *above]), floor, ceiling, is_whole, bool(is_coarse))
+
+    @staticmethod
+    def of_wandering(series: Observations) -> "Limits":
+        """A level that wanders may rest at its highest or lowest value without being held there."""
+        floor, ceiling = _same_sign(series)
+        return Limits(
+            floor=floor, ceiling=ceiling, is_whole=are_counts(np.sort(without_missing(series.values)))
+        )
 
     @property
     def is_bulk(self) -> NDArray[np.bool_]:
@@ -75,3 +83,8 @@ class Limits(NamedTuple):
         if not (len(self.points) and self.is_bulk.any()):
             return None
         return series.with_values(np.where(np.isin(series.values, self.points), np.nan, series.values))
+
+
+def _same_sign(series: Observations) -> tuple[float, float]:
+    """The floor and the ceiling by which values of one sign keep it."""
+    return 0.0 if series.low >= 0 else -np.inf, 0.0 if series.high <= 0 else np.inf

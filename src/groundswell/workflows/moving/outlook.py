@@ -63,7 +63,7 @@ class Outlook:
         sums = np.quantile(np.cumsum(self.model.law.values(self._paths, self._states), axis=0), p, axis=1).T
         sums[0], last = replace(self, steps=1).quantiles(p)[0], without_missing(series.values)[-1]
         levels = last + sums if transform == "diff" else last * np.exp(sums.clip(max=MAX_LOG))
-        return Limits.of(series).hold(levels)
+        return Limits.of_wandering(series).hold(levels)
 
     def next_figures(self, p: float) -> dict[str, float]:
         """For a horizon of one step: the median, the quantiles at 1 - p and p, and the lower tail's risk."""

@@ -1,4 +1,4 @@
-"""The law of a whole record, as that of its noise shifted to each of its levels."""
+"""The law of a whole record, as that of its noise put at each of its levels and scales."""
 
 import numpy as np
 
@@ -15,15 +15,24 @@ _CHANCE_ERRORS = 3.0
 
 
 def pooled_law(law: MovingLaw, noise: DensityEstimate, values: Floats) -> EstimatedLaw | None:
-    """None where that misfits the `values`, as a seasonal spread can, or would smear a point mass."""
+    """None where that misfits the `values`, as a seasonal shape can, or would smear a point mass."""
     rows, limits, course = ~np.isnan(values), law.limits, law.course
     ordered = np.sort(values[rows])
     if law.chances or len(repeated_values(ordered)[0]):
         return None
-    levels = course.level(None, course.timeline.positions)[rows]
+    states = law.states()[rows]
+    x = course.timeline.positions
     # The density's own errors already hold that of a constant level.
-    error = 0.0 if course.curve.method == "constant" else course.typical_error
-    offset = Offset(noise, levels, law.is_logged, error, -np.inf if law.is_logged else limits.floor)
+    of_trend = 0.0 if course.curve.method == "constant" else course.error(x[rows])
+    offset = Offset(
+        noise,
+        states.level[:, 0],
+        exponentiate=law.is_logged,
+        std_error=np.hypot(of_trend, course.season_errors[rows]),
+        floor=-np.inf if law.is_logged else limits.floor,
+        scales=states.scale[:, 0],
+        scale_error=law.scale.error(None, x)[rows],
+    )
     pooled = EstimatedLaw(noise, offset, limits.is_whole)
     if not law.moves and ordered[0] < 0 < ordered[-1]:
         return pooled
