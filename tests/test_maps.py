@@ -173,14 +173,15 @@ def test_the_command_line_maps_a_file(cli, field, found, tmp_path, calendar):
         "0001-01-01" if calendar == "noleap" else "1990", periods=N, freq="MS", calendar=calendar
     )
     grid = field.copy().assign_coords(time=time).to_dataset()
-    grid["tas"].attrs["units"] = "<script>K$"
-    grid.assign(pr=grid["tas"]).assign_attrs(source="a model").to_netcdf(tmp_path / "in.nc")
+    grid["tas"].attrs |= {"units": "<script>K$", "grid_mapping": "crs"}
+    grid.assign(pr=grid["tas"], crs=0).assign_attrs(source="a model").to_netcdf(tmp_path / "in.nc")
     output, report = tmp_path / "map.nc", tmp_path / "map.html"
     options = "--column", "tas", "--per", "decade", "--output", output, "--report", report, "--json"
     code, printed, errors = cli("trend", tmp_path / "in.nc", *options)
     assert (code, errors) == (0, "")
     written, page = xr.load_dataset(output), report.read_text(encoding="utf-8")
-    xr.testing.assert_allclose(written, found)
+    xr.testing.assert_allclose(written.drop_vars("crs"), found)
+    assert written["slope"].attrs["grid_mapping"] == "crs"
     assert (written.attrs["source"], written["slope"].attrs["units"]) == ("a model", "<script>K$ / decade")
     assert (json.loads(printed)["cells"], json.loads(printed)["empty"]) == (24, 2)
     assert "&lt;script&gt;K$" in page

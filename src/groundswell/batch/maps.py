@@ -114,8 +114,10 @@ def _dataset(field: Any, arrays: Mapping[str, Any], attrs: dict[Any, Any], per: 
     *dims, time = field.dims
     of_slopes, of_chances = {"units": f"{attrs.get('units', '1')} / {per}"}, {"units": "1"}
     own = {"pvalue": of_chances, "qvalue": of_chances, "first": attrs, "last": attrs}
+    # The projection of a file's grid is named here once it is read.
+    encoding = {key: value for key, value in field.encoding.items() if key == "grid_mapping"}
     variables = {
-        name: (dims, arrays[name], own.get(name, of_slopes) | {"long_name": words})
+        name: (dims, arrays[name], own.get(name, of_slopes) | {"long_name": words}, encoding)
         for name, words in _LONG_NAMES.items()
     }
     return xr.Dataset(variables, field.coords.to_dataset().drop_dims(time, errors="ignore").coords, attrs)
