@@ -33,7 +33,7 @@ def test_the_nile_drops_after_1898(request):
     (step,) = fit.breaks
     assert step.earliest <= 1898 < step.time == 1899 <= step.latest < 1904
     assert step.size.low < -250 < step.size.high < -100
-    assert fit.predict(1895) - fit.predict(1902) > 200
+    assert fit.predict(1895) - fit.predict(1902) > step.probability * -step.size.value
     assert "from 1899" in repr(fit)
     assert fit.test_linear().pvalue < gs.trend(fit.values + fit.residuals, breaks=None).test_linear().pvalue
     assert fit.to_dict()["breaks"][0]["time"] == 1899

@@ -50,7 +50,7 @@ def _level_edges(curve: Curve, x: Floats, multiple: float, risk: float) -> Edges
     for step in curve.breaks:
         spline, misplacement = curve.problem.spline, step.misplacement(x)
         moves = np.where(np.abs(misplacement) > risk, np.sign(misplacement), 0.0)
-        other = estimate + spline.coefficients.get(step.place, 0.0) * moves
+        other = spline.at(x) + spline.coefficients.get(step.place, 0.0) * moves
         reach = multiple * np.sqrt(np.abs(spline.covariance(x, 0, 0)))
         low, high = np.minimum(low, other - reach), np.maximum(high, other + reach)
     return Edges(estimate, np.maximum(low, curve.floor), high)

@@ -293,24 +293,38 @@ class SplineCurve(Curve):
         return f"adaptive spline, like a window of ± {width}"
 
     def at(self, x: Floats, derivative: int = 0) -> Floats:
-        values = self.problem.spline.at(x, derivative)
+        values = _posterior_mean(self.problem, x, derivative)
         if self.floor == -np.inf:
             return values
         if derivative:
-            return values * (self.problem.spline.at(x) > self.floor)
+            return values * (_posterior_mean(self.problem, x, 0) > self.floor)
         return np.maximum(values, self.floor)
 
     def error(self, x: Floats, derivative: int = 0) -> Floats:
-        spline = self.problem.spline
-        variance = np.abs(spline.covariance(x, derivative, derivative))
-        if derivative == 0:
-            for step in self.breaks:
-                variance += spline.coefficients.get(step.place, 0.0) ** 2 * np.abs(step.misplacement(x))
-        if self.problem.steadier:
-            other, doubt = replace(self, problem=self.problem.steadier), greatest_doubt(self.breaks)
-            distance = other.at(x, derivative) - self.at(x, derivative)
-            variance = (1 - doubt) * variance + doubt * (other.error(x, derivative) ** 2 + distance**2)
-        return np.sqrt(variance)
+        return np.sqrt(_posterior_variance(self.problem, x, derivative))
+
+
+def _posterior_mean(problem: TrendProblem, x: Floats, derivative: int) -> Floats:
+    """With a doubtful step and without it, each by its probability."""
+    own = problem.spline.at(x, derivative)
+    if problem.steadier is None:
+        return own
+    doubt = greatest_doubt(problem.breaks)
+    return (1 - doubt) * own + doubt * _posterior_mean(problem.steadier, x, derivative)
+
+
+def _posterior_variance(problem: TrendProblem, x: Floats, derivative: int) -> Floats:
+    spline = problem.spline
+    variance = np.abs(spline.covariance(x, derivative, derivative))
+    if derivative == 0:
+        for step in problem.breaks:
+            variance += spline.coefficients.get(step.place, 0.0) ** 2 * np.abs(step.misplacement(x))
+    if problem.steadier is None:
+        return variance
+    doubt = greatest_doubt(problem.breaks)
+    distance = _posterior_mean(problem.steadier, x, derivative) - spline.at(x, derivative)
+    others = _posterior_variance(problem.steadier, x, derivative)
+    return (1 - doubt) * variance + doubt * others + doubt * (1 - doubt) * distance**2
 
 
 class FlatCurve(Curve):
