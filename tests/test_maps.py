@@ -138,7 +138,7 @@ def test_a_file_is_read_a_slab_at_a_time(tmp_path, monkeypatch):
     values = np.full((200, 200, N), np.nan, np.float32)
     values[::50, 7] = noise(4) + 5 * X
     field_of(values).to_netcdf(tmp_path / "large.nc")
-    monkeypatch.setattr(maps, "_SLAB", 2**17)
+    monkeypatch.setattr(maps, "_SLAB", 2**18)
     # What a first call imports is no part of the peak.
     gs.trend_map(field_of(values[:1, 7:8]), exact=True)
     with xr.open_dataarray(tmp_path / "large.nc", cache=False) as field:

@@ -87,7 +87,7 @@ def trend_map(
     for name in options:
         check_choice("option", name, _OPTIONS)
     field = field_in(field, dim)
-    labels = labels_of(field.isel(dict.fromkeys(field.dims[:-1], 0)))
+    labels = labels_of(field.isel({other: 0 for other in field.dims if other != dim}))
     # One trial refuses a bad option now, and not from the depths of a lazy result.
     trial = observe(np.random.default_rng(0).standard_normal(field.sizes[dim]), labels.times())
     trend(trial, **options)
@@ -97,21 +97,21 @@ def trend_map(
         trial, timeline, labels.times(), options, may_share=not exact and options.keys() <= {"period"}
     )
     if field.chunks:
-        figures, tested = _lazily(cells, field)
+        figures, tested = _lazily(cells, field.transpose(..., dim).data)
     else:
-        figures = _in_slabs(cells, field.variable, on_progress)
+        figures = _in_slabs(cells, field.variable, dim, on_progress)
         tested = qvalues(figures.pvalue)
     arrays = figures._asdict() | {"qvalue": tested}
     for name in ("slope", "low", "high"):
         arrays[name] = arrays[name] * (length / timeline.span)
     span = f"{spoken_time(timeline.time_of(0))} to {spoken_time(timeline.time_of(timeline.length - 1))}"
-    return _dataset(field, arrays, labels.attrs, unit).assign_attrs(trend_period=span)
+    return _dataset(field, dim, arrays, labels.attrs, unit).assign_attrs(trend_period=span)
 
 
-def _dataset(field: Any, arrays: Mapping[str, Any], attrs: dict[Any, Any], per: str) -> Any:
+def _dataset(field: Any, time: str, arrays: Mapping[str, Any], attrs: dict[Any, Any], per: str) -> Any:
     import xarray as xr
 
-    *dims, time = field.dims
+    dims = [dim for dim in field.dims if dim != time]
     of_slopes, of_chances = {"units": f"{attrs.get('units', '1')} / {per}"}, {"units": "1"}
     own = {"pvalue": of_chances, "qvalue": of_chances, "first": attrs, "last": attrs}
     # The projection of a file's grid is named here once it is read.
@@ -216,27 +216,28 @@ def _share(
     return np.concatenate(tables), np.concatenate(flags)
 
 
-def _in_slabs(cells: _Cells, field: Any, on_progress: Progress | None) -> Figures:
+def _in_slabs(cells: _Cells, field: Any, time: str, on_progress: Progress | None) -> Figures:
     """A field that is still in its file is read a slab at a time, across its longest dimension."""
     complete = cells.shared()
     if field.ndim == 1:
         return Figures(*cells.table(field.values, complete))
-    cut, slabs = int(np.argmax(field.shape[:-1])), []
-    width = max(_SLAB * field.shape[cut] // field.size, 1)
-    starts = range(0, field.shape[cut], width)
+    dims, slabs = [dim for dim in field.dims if dim != time], []
+    cut = max(dims, key=field.sizes.get)
+    width = max(_SLAB * field.sizes[cut] // field.size, 1)
+    starts = range(0, field.sizes[cut], width)
     for start in starts:
-        slab = field.isel({field.dims[cut]: slice(start, start + width)}).values
+        # Transposed before it is read, a slab would be fetched through an index of every value.
+        slab = field.isel({cut: slice(start, start + width)}).compute().transpose(..., time).values
         slabs.append(cells.table(slab, complete, on_every_core=True))
         if on_progress:
             on_progress(len(slabs), len(starts))
-    return Figures(*np.moveaxis(np.concatenate(slabs, axis=cut), -1, 0))
+    return Figures(*np.moveaxis(np.concatenate(slabs, axis=dims.index(cut)), -1, 0))
 
 
-def _lazily(cells: _Cells, field: Any) -> tuple[Figures, Any]:
-    """The figures and the q-values as Dask arrays. A chunk must hold every time of its cells."""
+def _lazily(cells: _Cells, array: Any) -> tuple[Figures, Any]:
+    """The figures and the q-values as Dask arrays. A chunk must hold the whole last axis, of time."""
     import dask
 
-    array = field.data
     if len(array.chunks[-1]) > 1:
         sizes = dict.fromkeys(range(array.ndim - 1), "auto") | {array.ndim - 1: -1}
         array = array.rechunk(sizes, block_size_limit=_SLAB * array.itemsize)

@@ -75,14 +75,14 @@ def series_in(data: Any) -> Any:
 
 
 def field_in(data: Any, dim: Any) -> Any:
-    """A DataArray of real numbers, with `dim` last."""
+    """A DataArray of real numbers that has this dimension."""
     if isinstance(data, xr.Dataset):
         data = only_column(data, list(data.data_vars))
     if not (isinstance(data, xr.DataArray) and data.dtype.kind in "fiub" and data.size):
         raise InputError("The field must be an xarray DataArray that holds real numbers.")
     if dim not in data.dims:
         raise InputError(f"dim={dim!r} is not one of the field's dimensions, {data.dims}: name that of time.")
-    return data.transpose(..., dim)
+    return data
 
 
 def labels_of(data: Any) -> Any:
