@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -156,14 +157,28 @@ class _Cells:
             else:
                 shared = self.shared(rows) if len(members) >= _REPAYS else None
             if shared:
-                columns = rows if self.like.order is None else self.like.order[rows]
-                figures, is_plain = _share(shared, cells, members, columns, on_every_core)
-                table[members[is_plain]], is_left[members[is_plain]] = figures[is_plain], False
+                tiles = _pieces(members, max(min(_TILE, _TILE_VALUES // len(rows)), 1))
+                # Threads need no copy of the matrices, and their products release the interpreter's lock.
+                with ThreadPoolExecutor(loky.cpu_count() if on_every_core else 1) as threads:
+                    parts = threads.map(partial(self._tile, shared, cells), tiles)
+                    table[members] = np.concatenate(list(parts))
+                is_left[members] = np.isnan(table[members, 0])
         if is_left.any():
             tiles = _pieces(cells[is_left], _FITS)
             fits = run_tasks(self._full_fits, tiles) if on_every_core else map(self._full_fits, tiles)
             table[is_left] = np.concatenate(list(fits))
         return table.reshape(*field.shape[:-1], _WIDTH)
+
+    def _tile(self, shared: SharedPosterior, field: Any, tile: NDArray[np.intp]) -> Floats:
+        """A few full fits run beside the other threads' products. Many are left as NaN, for processes."""
+        cells = field[tile]
+        values = self.like.in_time_order(cells.T)[shared.rows].T.astype(np.float64, order="C")
+        # A constant or an infinite cell gives NaN here, and is not plain.
+        with np.errstate(all="ignore"):
+            figures, is_plain = shared.figures(values)
+        table, others = np.column_stack(figures), np.flatnonzero(~is_plain)
+        table[others] = self._full_fits(cells[others]) if len(others) <= _FITS else np.nan
+        return table
 
     def _full_fits(self, cells: Floats) -> Floats:
         table = np.full((len(cells), _WIDTH), np.nan)
@@ -192,28 +207,6 @@ def _with_same_gaps(is_seen: NDArray[np.bool_], cells: NDArray[np.intp]) -> list
     for cell, pattern in zip(cells.tolist(), np.packbits(is_seen, axis=1)[cells], strict=True):
         groups.setdefault(pattern.tobytes(), []).append(cell)
     return [np.array(group) for group in groups.values()]
-
-
-def _share(
-    shared: SharedPosterior,
-    cells: Any,
-    members: NDArray[np.intp],
-    columns: NDArray[np.intp],
-    on_every_core: bool,
-) -> tuple[Floats, NDArray[np.bool_]]:
-    """The members' figures from their values in these columns, and whether each is plain."""
-
-    def figures_of(tile: NDArray[np.intp]) -> tuple[Floats, NDArray[np.bool_]]:
-        # A constant or an infinite cell gives NaN here, and is not plain.
-        with np.errstate(all="ignore"):
-            figures, is_plain = shared.figures(cells[np.ix_(tile, columns)].astype(np.float64))
-        return np.transpose(figures), is_plain
-
-    tiles = _pieces(members, max(min(_TILE, _TILE_VALUES // len(columns)), 1))
-    # Threads need no copy of the matrices, and their products release the interpreter's lock.
-    with ThreadPoolExecutor(loky.cpu_count() if on_every_core else 1) as threads:
-        tables, flags = zip(*threads.map(figures_of, tiles), strict=True)
-    return np.concatenate(tables), np.concatenate(flags)
 
 
 def _in_slabs(cells: _Cells, field: Any, time: str, on_progress: Progress | None) -> Figures:
