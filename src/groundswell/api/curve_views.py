@@ -40,10 +40,10 @@ class CurveView:
         edges = band_edges(self.curve, self.derivative, multiple, level, simultaneous)
         return lambda x: Edges(*(self.factor * edge for edge in edges(x)))
 
-    def usual_edges(self) -> Edges:
-        """The pointwise 95% band at every row, in time order."""
+    def usual_edges(self, rows: Any = slice(None)) -> Edges:
+        """The pointwise 95% band at these rows of the time order."""
         multiple = asymptotic_multiple(self.curve, self.derivative, 0.95, False)
-        return self._edges(multiple, 0.95, False)(self.timeline.positions)
+        return self._edges(multiple, 0.95, False)(self.timeline.positions[rows])
 
     def band(self, at: Any, level: float, simultaneous: bool, method: str, rng: Seed) -> Band:
         level, simultaneous = check_probability("level", level), bool(simultaneous)

@@ -2,7 +2,7 @@
 
 import warnings
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,6 +45,8 @@ class Distribution(Result):
     _core: EstimatedLaw
     _name: str | None
     _title: str
+    _is_level: bool = field(default=False, kw_only=True)
+    """Such as a river's flow, which has no value at risk to show."""
 
     def pdf(self, at: Any) -> Any:
         """The density. Point masses are not part of it."""
@@ -167,7 +169,9 @@ class Distribution(Result):
         return self._core.figures()
 
     def summary(self) -> Summary:
-        return Summary(self._title, self._facts(), wording.figures_table(self._figures), self.notes)
+        return Summary(
+            self._title, self._facts(), wording.figures_table(self._figures, self._is_level), self.notes
+        )
 
     def to_dict(self) -> dict[str, Any]:
         masses = [{"value": value, "probability": mass} for value, mass in self.point_masses.items()]

@@ -14,7 +14,6 @@ from groundswell.smoothing.questions import Answer, answer
 from groundswell.smoothing.terms.breaks import Break
 from groundswell.support.errors import check_probability
 from groundswell.support.lazy import cached_property
-from groundswell.support.text import number, percent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,23 +36,10 @@ class Step(NamedTuple):
         times = {name: plain_time(getattr(self, name)) for name in ("time", "earliest", "latest")}
         return times | {"size": self.size.to_dict(), "probability": self.probability}
 
-    def in_words(self) -> str:
-        words, probability = (
-            f"{_in_words(self.size)} from {spoken_time(self.time)}",
-            round(self.probability, 2),
-        )
-        if self.earliest != self.latest:
-            words += f" (95%: {spoken_time(self.earliest)} to {spoken_time(self.latest)})"
-        return words if probability == 1 else f"{words}; probability {percent(probability)}"
-
 
 def _estimate(name: str, found: Answer, factor: float = 1.0, level: float = _LEVEL) -> Estimate:
     low, high = found.interval(check_probability("level", level))
     return Estimate(name, factor * found.value, factor * low, factor * high, level, found.law.pvalue)
-
-
-def _in_words(one: Estimate) -> str:
-    return f"{number(one.value, 3)} (95%: {number(one.low, 3)} to {number(one.high, 3)})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,7 +103,3 @@ class TrendEstimates(Components):
 
         rows = [one.to_dict() for one in self._coefficients]
         return pd.DataFrame(rows, columns=["name", "value", "low", "high", "pvalue"]).set_index("name")
-
-    def _facts_of_terms(self) -> list[tuple[str, str]]:
-        steps = [("step", step.in_words()) for step in self.breaks]
-        return steps + [("regressor", f"{one.name}: {_in_words(one)}") for one in self._coefficients]

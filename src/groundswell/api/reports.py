@@ -19,14 +19,13 @@ from groundswell.presentation.plots.outlook import SEASON_LEVELS, draw_seasons
 from groundswell.presentation.plots.overview import (
     CYCLES_DRAWN,
     draw_comparison,
-    draw_cycles,
     draw_series,
     draw_tails,
     tail_share,
 )
 from groundswell.presentation.report import contents
 from groundswell.presentation.report.page import Contents, Drawing, render
-from groundswell.smoothing.terms.cycles import CycleTerm
+from groundswell.presentation.trend_wording import TrendFigures
 from groundswell.support.arrays import without_missing
 from groundswell.support.compiled import Floats
 from groundswell.workflows.moving.fitting import SeriesModel
@@ -38,27 +37,41 @@ _TAIL_POINTS = 400
 def report_page(result: Trend | Fit | Density, source: Mapping[str, Any] | None, call: str) -> str:
     """The HTML of a report."""
     if isinstance(result, Trend):
-        return render(result._observations.name, source, contents.trend_contents(trend_parts(result)), call)
+        return render(
+            result._observations.name,
+            source,
+            contents.trend_contents(trend_parts(result, result._figures())),
+            call,
+        )
     if isinstance(result, Fit):
         return render(result._observations.name, source, contents.model_contents(model_parts(result)), call)
     parts = density_parts(result, result._name or "value"), model_parts(result.fit)
     return render(result._name, source, contents.density_contents(result.summary(), *parts), call)
 
 
-def trend_parts(trend: Trend) -> contents.TrendParts:
-    cycles = None
-    if trend.periods:
-        seasonal = trend._observations.in_time_order(trend.seasonal)
-        longest = next(term for term in reversed(trend._terms) if isinstance(term, CycleTerm)).turns()
-        cycles = partial(draw_cycles, time=trend._timeline.time, seasonal=seasonal, turns=longest)
-    selection = trend.selection.plot if trend.selection else None
-    return contents.TrendParts(trend.summary(), trend.plot, trend.slope().plot, cycles, selection)
+def trend_parts(trend: Trend, figures: TrendFigures) -> contents.TrendParts:
+    return contents.TrendParts(
+        figures,
+        trend._method_facts(figures),
+        trend.plot,
+        trend.slope().plot,
+        trend.plot_cycles if trend.periods else None,
+        trend.selection.plot if trend.selection else None,
+    )
 
 
 def model_parts(fit: Fit) -> contents.ModelParts:
     core = fit._core
+    habits = {
+        "carries over from step to step": core.has_moving_mean,
+        "has calm and wild spells": core.has_moving_volatility,
+    }
+    found = (
+        " and ".join(habit for habit, holds in habits.items() if holds)
+        or "looks independent, and steady in size"
+    )
     return contents.ModelParts(
-        fit.summary(), fit.model, core.mean, core.scale, fit.plot, fit.diagnostics.plot
+        fit.summary(), f"{fit.model}: the noise {found}", fit.plot, fit.diagnostics.plot
     )
 
 
@@ -71,6 +84,8 @@ def density_parts(density: Density, name: str) -> contents.DensityParts:
     return contents.DensityParts(
         partial(draw_comparison, band=band, kde=kde.pdf(band.at), values=values, name=name),
         partial(draw_tails, band=wide, kde=kde.pdf(wide.at), values=values, name=name),
+        [("density", f"relies {density.reliance:.0%} on the model")],
+        density.notes,
     )
 
 
@@ -87,10 +102,10 @@ def analysis_contents(
         figures,
         trend,
         model_parts(density.fit),
-        density_parts(density, wording.noise_name(figures)),
+        density_parts(density, (model.series.name or "value") if model.is_returns else "noise"),
         series=as_read if model.transform in CHANGES else None,
         seasons=_seasonal_quantiles(model, density),
-        pooled=None if model.has_losses else _over_histogram(pooled, given.values),
+        pooled=None if model.is_returns else _over_histogram(pooled, model.series.values),
     )
 
 

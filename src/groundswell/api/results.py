@@ -10,7 +10,7 @@ import numpy as np
 
 from groundswell.presentation.summary import Summary
 from groundswell.support.outputs import check_targets, write_whole
-from groundswell.support.text import number, percent
+from groundswell.support.text import Figure, number, percent, pvalue
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -120,13 +120,15 @@ class Estimate(Result):
     level: float = 0.95
     pvalue: float | None = None
 
+    @property
+    def _figure(self) -> Figure:
+        return Figure(self.value, self.low, self.high)
+
     def summary(self) -> Summary:
-        facts = [
-            ("value", number(self.value)),
-            (f"{percent(self.level)} interval", f"{number(self.low)} to {number(self.high)}"),
-        ]
+        value, low, high = self._figure.parts()
+        facts = [("value", value), (f"{percent(self.level)} interval", f"{low} to {high}")]
         if self.pvalue is not None:
-            facts.append(("p-value", number(self.pvalue, 3)))
+            facts.append(("p-value", pvalue(self.pvalue).removeprefix("= ")))
         return Summary(self.name, facts)
 
     def to_dict(self) -> dict[str, Any]:

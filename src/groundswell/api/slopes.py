@@ -7,17 +7,16 @@ import numpy as np
 
 from groundswell.api.curve_views import CurveView
 from groundswell.api.results import DEFAULT_SEED, Band, Interval, Result, Seed, Summary
-from groundswell.data.times import plain_time, spoken_time
+from groundswell.data.times import plain_time
+from groundswell.presentation.trend_wording import BRACKETS, Span, spans_in_words
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import check_probability
 from groundswell.support.lazy import cached_property
-from groundswell.support.text import number
+from groundswell.support.text import Figure
 from groundswell.workflows.flatness import is_taken_as_flat
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_STRETCHES_SHOWN = 4
 
 
 class Stretch(NamedTuple):
@@ -90,21 +89,18 @@ class Slope(Result):
         return tuple(Stretch(time_of(start), time_of(stop - 1)) for start, stop in changes.tolist())
 
     def summary(self) -> Summary:
-        low, high = self.overall_interval()
-        facts = [
-            (
-                "overall slope",
-                f"{number(self.overall, 3)} per {self.per} (95%: {number(low, 3)} to {number(high, 3)})",
-            )
-        ]
+        facts = [("overall slope", f"{self._overall_figure} per {self.per}")]
         for label, stretches in (("rising", self.rising), ("falling", self.falling)):
-            spans = [
-                f"{spoken_time(start)} to {spoken_time(end)}" for start, end in stretches[-_STRETCHES_SHOWN:]
-            ]
-            if earlier := len(stretches) - len(spans):
-                spans.append(f"and {earlier} earlier")
-            facts.append((label, ", ".join(spans) or "nowhere clearly"))
-        return Summary("Slope of the trend", facts)
+            facts.append((label, spans_in_words(self._spoken(stretches)) or "nowhere clearly"))
+        return Summary("Slope of the trend", facts, notes=[BRACKETS])
+
+    @property
+    def _overall_figure(self) -> Figure:
+        return Figure(self.overall, *self.overall_interval())
+
+    def _spoken(self, stretches: tuple[Stretch, ...]) -> list[Span]:
+        spoken = self._view.timeline.spoken
+        return [(spoken(start), spoken(end)) for start, end in stretches]
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -13,13 +13,15 @@ from groundswell.api.slopes import Slope
 from groundswell.data.adapters import shaped_like
 from groundswell.data.alignment import difference, regressors_for
 from groundswell.data.durations import describe, duration, rate
+from groundswell.data.future import observed_length
 from groundswell.data.observations import observe
 from groundswell.data.periods import read_at
 from groundswell.data.residuals import residual_series
-from groundswell.data.times import plain_time, spoken_time
+from groundswell.data.times import plain_time
 from groundswell.models.names import parse_model
 from groundswell.models.specification import NamedModel
-from groundswell.presentation import wording
+from groundswell.presentation import trend_wording as wording
+from groundswell.presentation.summary import Facts
 from groundswell.smoothing.curves import FlatCurve
 from groundswell.smoothing.decomposition import curve_through, pose, timeline_of
 from groundswell.smoothing.kernel.asymptotics import AsymptoticError
@@ -27,7 +29,8 @@ from groundswell.smoothing.options import break_positions, smoothing_options, ti
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 from groundswell.support.lazy import cached_property
-from groundswell.support.text import digits_for, number, percent, pvalue
+from groundswell.support.text import Figure, number
+from groundswell.workflows.flatness import gives_way
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -149,24 +152,54 @@ class Trend(TrendEstimates):
         return replace(self, _curve=FlatCurve(self._curve.problem, self._curve.kernel))
 
     def summary(self) -> Summary:
-        digits = digits_for(self._observations.low, self._observations.high)
-        width = f"{self._window_in_words} ({percent(round(self.bandwidth, 4))} of the span)"
-        facts = [("method", self._curve.in_words(width))]
-        if self.periods:
-            names = (f"{name} (drifting)" if name in self.drifting else name for name in self.periods)
-            facts.append(("cycles", ", ".join(names)))
-        facts += self._facts_of_terms()
-        facts.append(("noise", self._noise_in_words()))
-        facts.append(("first, last", f"{number(self._trend[0], digits)}, {number(self._trend[-1], digits)}"))
-        if self.method != FlatCurve.method:
-            facts += self.slope().summary().facts
-        flat, straight = pvalue(self.test_flat().pvalue), pvalue(self.test_linear().pvalue)
-        facts.append(("tests", f"flat: p {flat}; straight: p {straight}"))
-        notes = wording.trend_notes(self.walk_probability, [spoken_time(time) for time in self.outliers])
+        figures, notes = self._figures(), [wording.BRACKETS]
         if self.method != "auto" and self.selection and self.selection.at_edge:
             notes.append("The criterion is least at an end of the range that was searched.")
         name = f" of {self._observations.name}" if self._observations.name else ""
-        return Summary(f"Trend{name}, from {self._observations.count:,} values", facts, notes=notes)
+        title = f"Trend{name}, from {self._observations.count:,} values"
+        facts = [*wording.facts(figures), *self._method_facts(figures)]
+        return Summary(title, facts, notes=notes, warnings=wording.warnings(figures))
+
+    def _method_facts(self, figures: wording.TrendFigures) -> Facts:
+        width = f"{self._window_in_words} ({self.bandwidth:.{1 + (self.bandwidth < 0.01)}%} of the span)"
+        method = self._curve.in_words(width)
+        return [("tests", wording.tests(figures)), ("smoothing", method), ("noise", self._noise_in_words())]
+
+    def _figures(self) -> wording.TrendFigures:
+        """Its "now" is the time of the last observed value."""
+        slope, timeline, row = self.slope(), self._timeline, observed_length(self._observations.values) - 1
+        first, last, spoken = timeline.time_of(0), timeline.time_of(row), timeline.spoken
+        level, pace = (
+            Figure(*np.ravel(view.usual_edges([row])).tolist()) for view in (self._view, slope._view)
+        )
+        return wording.TrendFigures(
+            span=(spoken(first), spoken(last)),
+            level=level,
+            rate=pace,
+            overall_rate=slope._overall_figure,
+            per=slope.per,
+            change=self.change(first, last)._figure,
+            flat_pvalue=self.test_flat().pvalue,
+            straight_pvalue=self.test_linear().pvalue,
+            is_flat=self.method == FlatCurve.method or gives_way(self._curve),
+            rising=slope._spoken(slope.rising),
+            falling=slope._spoken(slope.falling),
+            steps=[
+                wording.StepFigures(
+                    step.size._figure,
+                    spoken(step.time),
+                    (spoken(step.earliest), spoken(step.latest)),
+                    step.probability,
+                )
+                for step in self.breaks
+            ],
+            regressors=[(one.name, one._figure) for one in self._coefficients],
+            periods=self.periods,
+            drifting=self.drifting,
+            swing=float(np.ptp(self._season)),
+            walk_probability=self.walk_probability,
+            outliers=[*map(spoken, self.outliers)],
+        )
 
     @property
     def _window_in_words(self) -> str:
@@ -176,7 +209,7 @@ class Trend(TrendEstimates):
         if not self.has_noise:
             return "none"
         spread, count = number(float(np.nanstd(self._residuals)), 3), number(float(f"{self.effective_n:.2g}"))
-        return f"{self.noise.model}, s.d. {spread}; with slower swings, worth {count} independent values"
+        return f"standard deviation {spread}; the values are worth {count} independent ones"
 
     def to_dict(self) -> dict[str, Any]:
         tests = {"test_flat": self.test_flat(), "test_linear": self.test_linear()}

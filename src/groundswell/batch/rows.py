@@ -37,11 +37,11 @@ COLUMNS = {
 
 
 def row_of(analysis: Analysis) -> dict[str, Any]:
-    """The `COLUMNS`, then the parameters. Only gains and losses have risks, and only if the data support them."""
+    """The `COLUMNS`, then the model's parameters. Only gains and losses have risks."""
     fit, law, slope = analysis.fit, analysis.distribution(), analysis.smooth.slope()
     slope_low, slope_high = slope.overall_interval()
     row = {
-        "n": fit._observations.count,
+        "n": analysis.trend._observations.count,
         "transform": analysis.transform,
         "flat": analysis.is_flat,
         "bandwidth": analysis.smooth.bandwidth,
@@ -60,7 +60,7 @@ def row_of(analysis: Analysis) -> dict[str, Any]:
     }
     if law.supports(_LEVEL):
         row["quantile_01"], row["quantile_99"] = law.ppf([1 - _LEVEL, _LEVEL]).tolist()
-    if law.supports(_LEVEL) and analysis._has_losses:
+    if law.supports(_LEVEL) and analysis._model.has_losses:
         row["value_at_risk"], row["expected_shortfall"] = -row["quantile_01"], law.expected_shortfall(_LEVEL)
         row |= {f"next_{risk}": analysis.next_step[risk] for risk in ("value_at_risk", "expected_shortfall")}
     return row | fit.params

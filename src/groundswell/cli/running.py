@@ -56,7 +56,7 @@ def deliver(context: Context, files: Sequence[str], source: Any, result: Any, tr
         )
     else:
         parts = (
-            transform and paragraph(transform.sentence),
+            transform and paragraph(f"{transform.sentence} {transform.warning}"),
             repr(result),
             source and paragraph(describe_source(source)),
         )

@@ -76,7 +76,7 @@ def _next_times(timeline: Timeline, count: int) -> Any:
     import pandas as pd
 
     if timeline.is_monthly:
-        end = pd.offsets.MonthEnd(0) if timeline.time.is_month_end.all() else pd.Timedelta(0)
+        end = pd.offsets.MonthEnd(0) if timeline.time.is_month_end.all() else pd.DateOffset(months=0)
         return pd.DatetimeIndex([last + pd.DateOffset(months=round(step * ahead)) + end for ahead in steps])
     open_steps = _open_steps(timeline, count)
     if open_steps is None and not timeline._skips_clock_changes:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from groundswell.data.times import as_times
+from groundswell.data.times import as_times, spoken_time
 from groundswell.data.years import are_years
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
@@ -157,6 +157,21 @@ class Timeline:
         return InputError(
             f"{time} lies outside the series, from {self.time_of(0)} to {self.time_of(self.length - 1)}. "
             "A smooth trend says nothing beyond its data: ask within that span."
+        )
+
+    def spoken(self, time: Any) -> str:
+        """One of its times, as finely as its steps call for."""
+        if self.time is None:
+            return f"row {time}"
+        if not (self.length > 1 and self.is_monthly):
+            return spoken_time(time)
+        year = f"{time.year:04}"
+        return (
+            year
+            if self.step % 12 == 0
+            else f"{year} Q{time.quarter}"
+            if self.step == 3
+            else f"{year}-{time.month:02}"
         )
 
     def time_of(self, row: int) -> Any:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -142,7 +143,9 @@ class Extraction:
         if order_of(years) == "descending":
             months, values = months[:, ::-1], values[:, ::-1]
         times = pd.DatetimeIndex(months.ravel().astype("datetime64[us]"), name="time")
-        return self._assemble(self._grid_name, values.ravel(), sum(marks, Counter()), times, group)
+        series = self._assemble(self._grid_name, values.ravel(), sum(marks, Counter()), times, group)
+        # The months' headers say nothing of what was measured.
+        return series.rename(group or PurePath(self.table.source["file"]).stem)
 
     def _assemble(
         self, name: str, values: Floats, marks: Counter[str], times: pd.Index, group: str | None

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from groundswell.support.compiled import Floats
-from groundswell.support.text import number, percent
+from groundswell.support.text import Figure, number, percent
 
 _METHOD_NAMES = {
     "auto": "the model's density, checked against the data",
@@ -21,14 +21,19 @@ def method_facts(method: str, model: str) -> list[tuple[str, str]]:
     return [("method", _METHOD_NAMES[method]), ("model", model)]
 
 
-def figures_table(figures: Mapping[str, Any]) -> list[tuple[str, str, str]]:
-    labelled = [(f"{percent(row['p'])} quantile", row) for row in figures["quantiles"]]
-    for risk in ("value_at_risk", "expected_shortfall"):
-        labelled.append((f"long-run {percent(figures[risk]['p'])} {risk.replace('_', ' ')}", figures[risk]))
-    rows = [
-        (label, number(row["estimate"]), f"{number(row['low'])} to {number(row['high'])}")
-        for label, row in labelled
-    ]
+def figures_table(figures: Mapping[str, Any], is_level: bool) -> list[tuple[str, str, str]]:
+    """Only gains and losses have risks."""
+    quantiles = figures["quantiles"]
+    labelled = [(f"{percent(row['p'])} quantile", row) for row in quantiles]
+    if not is_level and quantiles[1]["estimate"] < 0 < quantiles[-2]["estimate"]:
+        for risk in ("value_at_risk", "expected_shortfall"):
+            labelled.append(
+                (f"long-run {percent(figures[risk]['p'])} {risk.replace('_', ' ')}", figures[risk])
+            )
+    rows = []
+    for label, row in labelled:
+        value, low, high = Figure.of(row).parts()
+        rows.append((label, value, "" if low == high else f"{low} to {high}".replace("?", "unbounded")))
     return [("", "estimate", "95% interval"), *rows]
 
 

@@ -10,6 +10,7 @@ from groundswell.data.markets import step_name
 from groundswell.data.observations import Observations
 from groundswell.data.times import spoken_time
 from groundswell.presentation.summary import Summary
+from groundswell.presentation.wording import volatility_finding
 from groundswell.support.text import number, percent, pvalue
 from groundswell.workflows.risk.holdings import Holdings
 from groundswell.workflows.risk.scoring import BASEL_DAYS
@@ -30,7 +31,9 @@ def risk_summary(figures: Figures, holdings: Holdings) -> Summary:
     if parts := figures["contributions"]:
         shares = (f"{row[0]} {row[-1]}" for row in contribution_table(parts, figures)[1:])
         facts.insert(1, ("of the shortfall", ", ".join(shares)))
-    return Summary(risk_title(figures, holdings), facts, risk_table(figures, holdings), figures["notes"])
+    return Summary(
+        risk_title(figures, holdings), facts, risk_table(figures, holdings), warnings=figures["notes"]
+    )
 
 
 def risk_title(figures: Figures, holdings: Holdings) -> str:
@@ -48,10 +51,9 @@ def risk_findings(figures: Figures, holdings: Holdings) -> dict[str, str]:
         loss += f", or {_money(first['value_at_risk_money'])} of {number(position)},"
     span = _steps(first["horizon"], step).removeprefix("1 ")
     odds = number(1 / (1 - first["level"]), 3)
-    now = "at" if round(ratio, 1) == 1 else f"{ratio:.1f} times"
     return {
         "risk": f"There is 1 chance in {odds} of losing more than {loss} in the next {span}.",
-        "volatility": f"Volatility is now {now} its usual level.",
+        "volatility": volatility_finding(ratio),
         "backtest": verdict(figures["backtest"], step)
         if figures["backtest"]
         else "The record is too short to backtest.",

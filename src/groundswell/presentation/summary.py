@@ -6,18 +6,22 @@ from html import escape
 
 from groundswell.support.text import paragraph, printable
 
+Facts = Sequence[tuple[str, str]]
+
 
 @dataclass(frozen=True)
 class Summary:
     """A title, labelled facts, a table whose first row is its header, and remarks."""
 
     title: str
-    facts: Sequence[tuple[str, str]] = ()
+    facts: Facts = ()
     table: Sequence[Sequence[str]] = ()
     notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    """They stand alone, under the title."""
 
     def text(self) -> str:
-        lines = [printable(self.title)]
+        lines = [printable(self.title), *(paragraph(one, "  ! ", "    ") for one in self.warnings)]
         indent = max((len(printable(label)) for label, _ in self.facts), default=0) + 4
         for label, fact in self.facts:
             lines.append(paragraph(fact, f"  {printable(label)}".ljust(indent), " " * indent))
@@ -37,5 +41,6 @@ class Summary:
         table = "".join(row("td" if position else "th", cells) for position, cells in enumerate(self.table))
         tables = "".join(f"<table>{rows}</table>" for rows in (facts, table) if rows)
         notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+        top = "".join(f"<p><b>{escape(line)}</b></p>" for line in (self.title, *self.warnings))
         # The classes keep a notebook from reading dollar signs in a name as mathematics.
-        return f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(self.title)}</b>{tables}{notes}</div>'
+        return f'<div class="tex2jax_ignore mathjax_ignore">{top}{tables}{notes}</div>'

@@ -1,4 +1,4 @@
-"""An analysis in words: its summary, and the findings that open its report."""
+"""An analysis in words, for the person who asked: a price's risk, or where a level stands and may go."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,221 +6,182 @@ from typing import Any
 
 import numpy as np
 
-from groundswell.presentation.summary import Summary
-from groundswell.support.compiled import Floats
-from groundswell.support.text import number, percent, pvalue
+from groundswell.presentation import trend_wording
+from groundswell.presentation.summary import Facts, Summary
+from groundswell.presentation.trend_wording import BRACKETS, CYCLES, TrendFigures, at, in_percent
+from groundswell.support.text import Figure, number, percent
 
-_CYCLES = {"day": "daily", "week": "weekly", "year": "yearly"}
-_WALK_WORTH_SAYING = 0.25
-_OUTLIERS_SHOWN = 5
-
-
-@dataclass(frozen=True)
-class TrendFigures:
-    """What is said of a trend. The numbers are on the scale on which it was fitted."""
-
-    name: str | None
-    """Of the transformed series."""
-    is_logged: bool
-    first: float
-    last: float
-    flat_pvalue: float
-    slope: tuple[float, float, float] | None
-    """Overall, and the ends of its 95% interval; or None where the trend is taken as flat."""
-    per: str
-    facts: Sequence[tuple[str, str]]
-    periods: Sequence[str]
-    swing: float
-    """Of the cycles, from trough to peak."""
-    notes: Sequence[str]
+# A spread that moves by less is not worth a reader's time.
+_NOTABLE_FACTOR = 1.1
+_COMMON_VALUE = 0.05
 
 
 @dataclass(frozen=True)
 class AnalysisFigures:
-    """What is said of an analysis. `distribution` and `next_step` are as in the JSON."""
+    """What is said of an analysis. `pooled`, `latest` and `next_step` are as in the JSON."""
 
+    name: str
     count: int
+    span: trend_wording.Span
+    step: str
+    """The word for one, such as "day"."""
+    last_value: float
     transform: str
-    transform_sentence: str
+    reason: str
+    is_market: bool
+    """Whether the values are a market's returns."""
     trend: TrendFigures
-    model: str
-    params: Mapping[str, float]
-    diagnostics: Sequence[tuple[str, str]]
-    verdict: str
-    reliance: float
-    subject: str
-    """What the distribution describes."""
-    digits: int
-    has_losses: bool
-    is_returns: bool
-    """Whether the model is of the values themselves, and not of what their trend leaves."""
-    distribution: Mapping[str, Any]
+    pooled: Mapping[str, Any]
     latest: Mapping[str, Any] | None
-    """The distribution at `last_time`, where that differs from the whole record's."""
-    last_time: str
+    """The distribution at the last time, where that differs from the whole record's."""
     spread: Mapping[str, float]
-    shaped: bool
-    """Whether the noise's shape follows the season."""
-    density_notes: Sequence[str]
+    volatility_ratio: float | None
+    """The next step's over the usual one, where it moves."""
     next_step: Mapping[str, float]
+    warnings: Sequence[str]
+
+    @property
+    def are_changes(self) -> bool:
+        return self.transform in ("diff", "log-returns")
+
+    def size(self, figure: Figure) -> str:
+        return in_percent(figure) if self.transform == "log-returns" else str(figure)
+
+    def sizes(self, *values: float) -> list[str]:
+        """With the digits that the distance between them supports."""
+        is_logs = self.transform == "log-returns"
+        shown = (100 * np.expm1(values) if is_logs else np.array(values)).tolist()
+        width = (max(shown) - min(shown)) / 2
+        return [Figure(one, one, one + width).parts("%" if is_logs else "")[0] for one in shown]
 
 
 def summary(analysis: AnalysisFigures) -> Summary:
-    trend = analysis.trend
-    parameters = ", ".join(
-        f"{name} {number(value, 3)}" for name, value in analysis.params.items() if name != "mean"
-    )
-    facts = [
-        ("series", f"{trend.name or 'unnamed'}, {analysis.count:,} values"),
-        ("trend", trend_finding(trend, analysis.digits)),
-        *(fact for fact in trend.facts if fact[0] in ("method", "step", "regressor", "rising", "falling")),
-        *([("cycles", cycle_finding(trend))] if trend.periods else []),
-        *([("spread", spread_finding(analysis))] if analysis.spread or analysis.shaped else []),
-        ("noise", f"{analysis.model}: {parameters}"),
-        *analysis.diagnostics,
-        ("density", f"relies {percent(round(analysis.reliance, 2))} on the model"),
-    ]
-    remarks = [*notes(analysis), analysis.verdict]
-    return Summary(analysis.transform_sentence, facts, risk_table(analysis), remarks)
+    title = f"{analysis.name}, {analysis.span[0]} to {analysis.span[1]}: {analysis.count:,} values"
+    return Summary(title, findings(analysis), table(analysis), notes(analysis), warnings(analysis))
 
 
-def trend_finding(trend: TrendFigures, digits: int) -> str:
-    mean, chance = "geometric mean" if trend.is_logged else "mean", pvalue(trend.flat_pvalue)
-    first, last = (
-        number(np.exp(end) if trend.is_logged else end, digits) for end in (trend.first, trend.last)
-    )
-    if trend.slope is None:
-        return f"The trend is no different from flat (p {chance}): it is a constant {mean} of {first}."
-    rate, low, high = (
-        f"{number(100 * np.expm1(rate), 3)}%" if trend.is_logged else number(rate, 3) for rate in trend.slope
-    )
+def warnings(analysis: AnalysisFigures) -> list[str]:
+    """A market's crashes are its risk, and no errors to check."""
+    return [*analysis.warnings, *([] if analysis.is_market else trend_wording.warnings(analysis.trend))]
+
+
+def findings(analysis: AnalysisFigures) -> Facts:
+    if analysis.is_market:
+        found = [("risk", _next_risk(analysis)), ("long run", _long_run_risk(analysis))]
+        found += [("volatility", _spread(analysis)), ("drift", _drift(analysis))]
+    elif analysis.are_changes:
+        now = f"{at(analysis.span[1])} it stands at {number(analysis.last_value, 6)}."
+        found = [("now", f"{now} {_drift(analysis)}"), ("spread", f"{_range(analysis)} {_spread(analysis)}")]
+        found.append(("next", _next_value(analysis)))
+    else:
+        found = [*trend_wording.facts(analysis.trend), ("spread", f"{_range(analysis)} {_spread(analysis)}")]
+        found.append(("next", _next_value(analysis)))
+    return [(label, words.strip()) for label, words in found if words]
+
+
+def _loss(analysis: AnalysisFigures, loss: Figure) -> Figure:
+    is_logs = analysis.transform == "log-returns"
+    return loss.mapped(lambda one: -100 * np.expm1(-one)) if is_logs else loss
+
+
+def _next_risk(analysis: AnalysisFigures) -> str:
+    step, unit = analysis.next_step, "%" if analysis.transform == "log-returns" else ""
+    risks = Figure(step["value_at_risk"], step["value_at_risk"], step["expected_shortfall"])
+    risk, _, shortfall = _loss(analysis, risks).parts(unit)
     return (
-        f"The {mean} goes from {first} to {last} (flat: p {chance}). "
-        f"Overall it changes by {rate} per {trend.per} (95%: {low} to {high})."
+        f"There is 1 chance in {round(1 / (1 - step['p']))} of losing more than {risk} in the "
+        f"{analysis.step} after {analysis.span[1]}. Such a loss would average {shortfall}."
     )
 
 
-def cycle_finding(trend: TrendFigures) -> str:
-    names = [_CYCLES.get(name, name) for name in trend.periods]
-    size = f"a factor of {number(np.exp(trend.swing), 3)}" if trend.is_logged else number(trend.swing, 3)
-    cycles = f"A {names[0]} cycle spans" if len(names) == 1 else f"Cycles ({', '.join(names)}) span"
-    return f"{cycles} {size} from trough to peak."
+def _long_run_risk(analysis: AnalysisFigures) -> str:
+    rows = analysis.pooled["value_at_risk"], analysis.pooled["expected_shortfall"]
+    unit = "%" if analysis.transform == "log-returns" else ""
+    risk, shortfall = (_loss(analysis, Figure.of(row)).text(unit) for row in rows)
+    return (
+        f"Over calm and wild times together, 1 {analysis.step} in {round(1 / (1 - rows[0]['p']))} loses more "
+        f"than {risk}, and those losses average {shortfall}."
+    )
 
 
-def spread_finding(analysis: AnalysisFigures) -> str:
-    factors = {name: number(factor, 3) for name, factor in analysis.spread.items()}
-    drift = factors.pop("drift", None)
-    sentences = []
+def _drift(analysis: AnalysisFigures) -> str:
+    trend, mean = analysis.trend, analysis.size(analysis.trend.level)
+    when = "Over the record it moves" if trend.is_flat else "Its pace has changed, and it now moves"
+    unclear = "No drift is clear. " if trend.is_flat and trend.level.low < 0 < trend.level.high else ""
+    cycle = " Its changes follow a cycle." if trend.periods and not analysis.is_market else ""
+    return f"{unclear}{when} by {mean} per {analysis.step} on average.{cycle}"
+
+
+def _range(analysis: AnalysisFigures) -> str:
+    figures, things = analysis.latest or analysis.pooled, "changes" if analysis.are_changes else "values"
+    quantiles = {row["p"]: analysis.size(Figure.of(row)).partition(" (")[0] for row in figures["quantiles"]}
+    when = f"{at(analysis.span[1])}, expect" if analysis.latest else "Expect"
+    low, high = quantiles[0.05], quantiles[0.95]
+    where = f"to be {low}" if low == high else f"to lie from {low} to {high}"
+    masses = sorted(figures["point_masses"], key=lambda mass: -mass["probability"])[:2]
+    common = [
+        f"{mass['probability']:.0%} to be exactly {number(mass['value'], 6)}"
+        for mass in masses
+        if mass["probability"] > _COMMON_VALUE and low != high
+    ]
+    return f"{when} 9 {things} in 10 {', and '.join([where, *common])}."
+
+
+def _spread(analysis: AnalysisFigures) -> str:
+    factors = {name: one for name, one in analysis.spread.items() if max(one, 1 / one) > _NOTABLE_FACTOR}
+    drift, ratio, sentences = factors.pop("drift", None), analysis.volatility_ratio, []
     if drift:
-        sentences.append(f"The noise's spread drifts, and ends at {drift} times its first size.")
-    elif not analysis.has_losses:
-        sentences.append("The noise's spread shows no lasting change.")
+        relative = " relative" if analysis.transform == "log" else ""
+        sentences.append(f"The{relative} spread is now {number(drift, 2)} times what it was at the start.")
+    elif not (analysis.are_changes or analysis.is_market):
+        sentences.append("The spread shows no lasting change.")
     if factors:
-        cycles = (f"{factor} over the {_CYCLES.get(name, name)} cycle" for name, factor in factors.items())
+        cycles = (
+            f"{number(one, 2)} over the {CYCLES.get(name, name)} cycle" for name, one in factors.items()
+        )
         sentences.append(
             f"{'It' if sentences else 'The spread'} varies by a factor of {' and '.join(cycles)}."
         )
-    if analysis.shaped:
-        sentences.append("The noise's shape follows the season.")
+    if ratio and (analysis.are_changes or analysis.is_market):
+        sentences.insert(0, volatility_finding(ratio))
     return " ".join(sentences)
 
 
-def noise_name(analysis: AnalysisFigures) -> str:
-    trend, parts = analysis.trend, [analysis.trend.name or "value"]
-    if not analysis.is_returns:
-        level = "mean" if trend.slope is None else "trend"
-        parts.append(f"less its {level} and cycle" if trend.periods else f"less its {level}")
-    if analysis.spread or analysis.shaped:
-        parts.append("steadied")
-    return ", ".join(parts)
+def volatility_finding(ratio: float) -> str:
+    return f"Volatility is now {'at' if round(ratio, 1) == 1 else f'{ratio:.1f} times'} its usual level."
 
 
-def noise_finding(model: str, mean: Floats, volatility: Floats) -> str:
-    parts = {
-        "carries over from one step to the next": np.ptp(mean),
-        "has calm and wild spells": np.ptp(volatility),
-    }
-    habits = " and ".join(habit for habit, moves in parts.items() if moves)
-    finding = f"The noise {habits or 'looks independent, and steady in size'} (model {model})."
-    if np.ptp(volatility):
-        ratio = volatility[-1] / np.median(volatility)
-        now = "at" if round(ratio, 1) == 1 else f"{ratio:.1f} times"
-        finding += f" Its volatility is now {now} the usual level."
-    return finding
+def _next_value(analysis: AnalysisFigures) -> str:
+    step, thing = analysis.next_step, "change" if analysis.are_changes else "value"
+    low, median, high = analysis.sizes(step["low"], step["median"], step["high"])
+    odds, sure = round(1 / (1 - step["p"])), round(100 * (2 * step["p"] - 1))
+    if low == high:
+        return f"The next {thing} will be {median}, with a chance of at least {sure}%."
+    if low == median:
+        return f"The next {thing} is most likely {median}, with 1 chance in {odds} of passing {high}."
+    return f"The next {thing} should be near {median}, with a {sure}% chance of lying from {low} to {high}."
 
 
-def risk_findings(analysis: AnalysisFigures) -> list[str]:
-    figures, step = analysis.distribution, analysis.next_step
-    digits, odds = analysis.digits, round(1 / (1 - step["p"]))
-    if analysis.has_losses:
-        risk, shortfall = figures["value_at_risk"], figures["expected_shortfall"]
-        return [
-            f"In the long run, 1 step in {round(1 / (1 - risk['p']))} loses more than "
-            f"{number(risk['estimate'], 3)} (95%: {_interval(risk, 3)}), and those losses average "
-            f"{number(shortfall['estimate'], 3)}.",
-            f"For the next step, given the latest values, the loss exceeded 1 time in {odds} is "
-            f"{number(step['value_at_risk'], 3)}.",
-        ]
-    when = f"At {analysis.last_time}" if analysis.latest else "Over the whole record"
-    quantiles = {
-        row["p"]: number(row["estimate"], digits) for row in (analysis.latest or figures)["quantiles"]
-    }
-    low, high = (number(step[end], digits) for end in ("low", "high"))
-    return [
-        f"{when}, 90% of values lie from {quantiles[0.05]} to {quantiles[0.95]}, "
-        f"and the median is {quantiles[0.5]}.",
-        f"Given the latest values, the next one has 1 chance in {odds} of lying under {low}, "
-        f"and the same of lying over {high}.",
-    ]
-
-
-def risk_table(analysis: AnalysisFigures) -> list[tuple[str, str, str]]:
-    figures, step, digits = analysis.distribution, analysis.next_step, analysis.digits
-    labelled = [(f"long-run {percent(row['p'])} quantile", row) for row in figures["quantiles"]]
+def table(analysis: AnalysisFigures) -> list[tuple[str, ...]]:
+    columns = {"whole record": analysis.pooled}
     if analysis.latest:
-        now = [
-            (f"{percent(row['p'])} quantile at {analysis.last_time}", row)
-            for row in analysis.latest["quantiles"]
-        ]
-        # The whole record keeps its median and its outer quantiles.
-        labelled = now + labelled[::2]
-    coming = {
-        f"{percent(1 - step['p'])} quantile": "low",
-        "median": "median",
-        f"{percent(step['p'])} quantile": "high",
-    }
-    if analysis.has_losses:
-        risks = {risk: risk.replace("_", " ") for risk in ("value_at_risk", "expected_shortfall")}
-        labelled += [
-            (f"long-run {percent(figures[risk]['p'])} {name}", figures[risk]) for risk, name in risks.items()
-        ]
-        coming = {f"{percent(step['p'])} {name}": risk for risk, name in risks.items()}
-    return [
-        (analysis.subject, "estimate", "95% interval"),
-        *((label, number(row["estimate"], digits), _interval(row, digits)) for label, row in labelled),
-        *((f"next step's {label}", number(step[key], digits), "") for label, key in coming.items()),
+        columns = {analysis.span[1]: analysis.latest} | columns
+    rows = [
+        (
+            "median" if same[0]["p"] == 0.5 else percent(same[0]["p"]),
+            *(analysis.size(Figure.of(row)) for row in same),
+        )
+        for same in zip(*(figures["quantiles"] for figures in columns.values()), strict=True)
     ]
-
-
-def trend_notes(walk_probability: float, outliers: Sequence[str]) -> list[str]:
-    remarks = []
-    if walk_probability > _WALK_WORTH_SAYING:
-        remarks.append(
-            f"The series may be a random walk (probability {percent(round(walk_probability, 2))}), and the "
-            "curve then shows only where it has been."
-            + " The tests and the overall slope's interval allow for that."
-            * (walk_probability > 0.5)
-        )
-    if outliers:
-        more = f", and {len(outliers) - _OUTLIERS_SHOWN} more" * (len(outliers) > _OUTLIERS_SHOWN)
-        remarks.append(
-            f"The trend sets aside the wild values at {', '.join(outliers[:_OUTLIERS_SHOWN])}{more}."
-        )
-    return remarks
+    subject = f"quantile of a {analysis.step}'s change" if analysis.are_changes else "quantile"
+    return [(subject, *columns), *rows]
 
 
 def notes(analysis: AnalysisFigures) -> list[str]:
-    return [*analysis.trend.notes, *analysis.density_notes]
+    rows = [row for figures in (analysis.pooled, analysis.latest) if figures for row in figures["quantiles"]]
+    is_open = not all(np.isfinite([row["low"], row["high"]]).all() for row in rows)
+    remark = f"{BRACKETS} A ? is an end that the record is too short to fix." if is_open else BRACKETS
+    return [remark] if analysis.transform == "none" else [analysis.reason, remark]
 
 
 def python_call(options: Mapping[str, Any]) -> str:
@@ -230,10 +191,3 @@ def python_call(options: Mapping[str, Any]) -> str:
         if not is_default:
             arguments += f", {name}={name if name == 'regressors' else repr(value)}"
     return f'import groundswell as gs\n\ngs.analyze(y{arguments}).report("report.html")'
-
-
-def _interval(row: Mapping[str, float], digits: int) -> str:
-    low, high = (
-        number(row[end], digits) if np.isfinite(row[end]) else "unbounded" for end in ("low", "high")
-    )
-    return f"{low} to {high}"

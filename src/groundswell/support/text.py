@@ -2,9 +2,11 @@
 
 import math
 import re
+from collections.abc import Callable, Mapping
 from textwrap import fill
+from typing import NamedTuple
 
-_LINE_WIDTH = 110
+_LINE_WIDTH, _ROUNDING = 110, 1e-12
 # Controls, surrogates, line separators, and the marks, embeddings and isolates of direction.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
@@ -21,6 +23,50 @@ def number(value: float, digits: int = 4) -> str:
     if 10 ** (digits - 1) <= abs(value) < 1e15:
         return f"{value:,.0f}"
     return f"{value + 0.0:.{digits}g}"
+
+
+class Figure(NamedTuple):
+    """An estimate and its interval, which print with as many digits as the interval supports."""
+
+    value: float
+    low: float
+    high: float
+
+    @staticmethod
+    def of(row: Mapping[str, float]) -> "Figure":
+        return Figure(row["estimate"], row["low"], row["high"])
+
+    def mapped(self, monotone: Callable[[float], float]) -> "Figure":
+        """An end that the data do not bound stays open."""
+        ends = [float(monotone(end)) for end in (self.low, self.high)]
+        is_rising = ends[0] <= ends[1]
+        for side, end in enumerate((self.low, self.high)):
+            ends[side] = ends[side] if math.isfinite(end) else end if is_rising else -end
+        return Figure(float(monotone(self.value)), *sorted(ends))
+
+    def parts(self, unit: str = "") -> list[str]:
+        """The three numbers, whose last digit is about a tenth to a hundredth of the interval."""
+        reaches = [abs(end - self.value) for end in (self.low, self.high) if math.isfinite(end)]
+        width = 2 * sum(reaches) / len(reaches) if reaches else 0.0
+        if not width > _ROUNDING * abs(self.value):
+            return [f"{number(one, 6)}{unit}" if math.isfinite(one) else "?" for one in self]
+        place = math.floor(math.log10(width / 7))
+        # An interval that leaves out zero must not seem to reach it.
+        nearest = min(abs(self.low), abs(self.high)) if self.low * self.high > 0 else math.inf
+        place -= nearest < 10.0**place
+        return [f"{_to_place(one, place)}{unit}" if math.isfinite(one) else "?" for one in self]
+
+    def text(self, unit: str = "") -> str:
+        value, low, high = self.parts(unit)
+        return value if low == high else f"{value} ({low} to {high})"
+
+    def __str__(self) -> str:
+        return self.text()
+
+
+def _to_place(value: float, place: int) -> str:
+    rounded = round(value, -place) + 0.0
+    return f"{rounded:,.{max(-place, 0)}f}" if -8 < place < 13 else f"{rounded:.12g}"
 
 
 def percent(share: float) -> str:

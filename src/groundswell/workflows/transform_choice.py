@@ -39,6 +39,7 @@ _SCALES = {
 class Transform(NamedTuple):
     name: str
     reason: str
+    warning: str = ""
 
     @property
     def sentence(self) -> str:

@@ -34,8 +34,9 @@ def transform_series(
     if chosen.name == "log":
         return series.with_values(np.log(series.values), f"log {series.name or 'value'}"), chosen
     changes = changes_of(series, chosen.name)
-    reason = ". ".join(filter(None, (chosen.reason, stale_remark(changes).rstrip("."))))
-    return markets.blanked(changes.where(~markets.closed_rows(changes))), chosen._replace(reason=reason)
+    return markets.blanked(changes.where(~markets.closed_rows(changes))), chosen._replace(
+        warning=stale_remark(changes)
+    )
 
 
 def changes_of(series: Observations, transform: str) -> Observations:

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from groundswell.api.densities import Density
 from groundswell.api.distributions import Distribution
 from groundswell.api.trends import Trend
-from groundswell.data.times import spoken_time
-from groundswell.presentation import wording
-from groundswell.support.text import digits_for
+from groundswell.data.future import until_last_value
+from groundswell.data.markets import step_name
+from groundswell.data.observations import Observations
+from groundswell.data.timeline import Timeline
+from groundswell.models.forecasting import at_last_value, next_moments
+from groundswell.presentation.wording import AnalysisFigures
 from groundswell.workflows.moving.fitting import SeriesModel
 from groundswell.workflows.transform_choice import Transform
 
@@ -20,57 +22,32 @@ def apart_from_noise(trend: Trend) -> Trend:
     return replace(trend, _noise_option="white")
 
 
-def trend_figures(trend: Trend, smooth: Trend, is_logged: bool) -> wording.TrendFigures:
-    """`smooth` is the curve that was tested, and `trend` the one taken."""
-    slope, is_flat = trend.slope(), trend.method == "constant"
-    first, last = trend._observations.in_time_order(trend.values)[[0, -1]]
-    return wording.TrendFigures(
-        name=trend._observations.name,
-        is_logged=is_logged,
-        first=first,
-        last=last,
-        flat_pvalue=smooth.test_flat().pvalue,
-        slope=None if is_flat else (slope.overall, *slope.overall_interval()),
-        per=slope.per,
-        facts=apart_from_noise(trend).summary().facts
-        if trend._curve.problem.regressors or not is_flat
-        else (),
-        periods=trend.periods,
-        swing=float(np.ptp(np.asarray(trend.seasonal))),
-        notes=wording.trend_notes(smooth.walk_probability, [*map(spoken_time, trend.outliers)]),
-    )
-
-
 def figures(
+    given: Observations,
     model: SeriesModel,
     transform: Transform,
-    trend: wording.TrendFigures,
-    density: Density,
+    trend: Trend,
     pooled: Distribution,
     latest: Distribution | None,
     next_step: Mapping[str, float],
-) -> wording.AnalysisFigures:
-    fit, series = density.fit, model.series
-    described = pooled if isinstance(pooled, Density) else density
-    return wording.AnalysisFigures(
-        count=series.count,
+) -> AnalysisFigures:
+    series, noise = until_last_value(given), at_last_value(model.noise.fitted)
+    timeline = Timeline.of(series.time, len(series.values))
+    ratio = next_moments(noise)[1] / np.median(noise.scale) if noise.has_moving_volatility else None
+    return AnalysisFigures(
+        name=given.name or "The series",
+        count=given.count,
+        span=(timeline.spoken(timeline.time_of(0)), timeline.spoken(timeline.time_of(timeline.length - 1))),
+        step=step_name(model.series),
+        last_value=series.values[-1],
         transform=transform.name,
-        transform_sentence=transform.sentence,
-        trend=trend,
-        model=fit.model,
-        params=fit.params,
-        diagnostics=fit.diagnostics.summary().facts,
-        verdict=fit.diagnostics.verdict,
-        reliance=density.reliance,
-        subject=series.name or "the series",
-        digits=digits_for(series.low, series.high),
-        has_losses=model.has_losses,
-        is_returns=model.is_returns,
-        distribution=pooled.to_dict(),
+        reason=transform.sentence,
+        is_market=model.is_market,
+        trend=replace(trend._figures(), is_logged=transform.name == "log"),
+        pooled=pooled.to_dict(),
         latest=latest.to_dict() if latest else None,
-        last_time=spoken_time(model.last_time),
         spread=model.law.spread(),
-        shaped=bool(model.law.shape.splits),
-        density_notes=(*density._model_notes, *described._value_notes),
+        volatility_ratio=ratio,
         next_step=next_step,
+        warnings=[transform.warning] if transform.warning else [],
     )

@@ -75,8 +75,9 @@ class Analysis(Result):
             return self._pooled
         law, noise, time = self._model.law, self.density._core.noise, self._one_time(at)
         moment = Moment(law, noise, time, self._model.known_states(time))
-        title = f"Distribution of {self._subject} at {spoken_time(time[0])}"
-        return Distribution(EstimatedLaw(noise, moment, law.limits.is_whole), self._subject, title)
+        title = f"Distribution of {self._subject} at {self.trend._timeline.spoken(time[0])}"
+        core = EstimatedLaw(noise, moment, law.limits.is_whole)
+        return Distribution(core, self._subject, title, _is_level=not self._model.is_market)
 
     def quantiles(self, p: Any, at: Any = None) -> "pd.DataFrame":
         """Those of `distribution`: a row for each of the caller's, or of `at`, and a column for each `p`."""
@@ -126,6 +127,7 @@ class Analysis(Result):
             "name": self._observations.name,
             "transform": self.transform,
             "reason": self.choice.reason,
+            "warning": self.choice.warning,
             "trend": trend | {"flat": self.is_flat},
             "fit": self.fit.to_dict(),
             "density": self.density.to_dict(),
@@ -175,10 +177,6 @@ class Analysis(Result):
     def _subject(self) -> str:
         return self._model.series.name or "the series"
 
-    @property
-    def _has_losses(self) -> bool:
-        return self._model.has_losses
-
     def _times_in(self, at: Any) -> Any:
         if np.ndim(at):
             raise InputError(f"at={str(at)[:60]} must be one time: call once for each.")
@@ -197,8 +195,10 @@ class Analysis(Result):
     def _pooled(self) -> Distribution:
         model, title = self._model, f"Distribution of {self._subject} over the whole record"
         if law := pooled_law(model.law, self.density._core.noise, model.series.values):
-            return Distribution(law, self._subject, title)
-        return replace(stationary_density(model.series), _name=self._subject, _title=title)
+            return Distribution(law, self._subject, title, _is_level=not model.is_market)
+        return replace(
+            stationary_density(model.series), _name=self._subject, _title=title, _is_level=not model.is_market
+        )
 
     @cached_property
     def _next_step(self) -> dict[str, float]:
@@ -206,18 +206,18 @@ class Analysis(Result):
 
     def _figures(self) -> wording.AnalysisFigures:
         model = self._model
-        latest = self._latest if model.law.moves and not self._has_losses else None
-        trend = descriptions.trend_figures(self.trend, self.smooth, self.transform == "log")
+        latest = self._latest if model.law.moves and not model.is_market else None
         return descriptions.figures(
-            model, self.choice, trend, self.density, self._pooled, latest, self._next_step
+            self._observations, model, self.choice, self.trend, self._pooled, latest, self._next_step
         )
 
     def _report_page(self, source: Mapping[str, Any] | None, call: str) -> str:
         from groundswell.api import reports
         from groundswell.presentation.report.page import render
 
-        trend = reports.trend_parts(descriptions.apart_from_noise(self.smooth))._replace(curve=self.plot)
+        figures = self._figures()
+        trend = reports.trend_parts(self.smooth, figures.trend)._replace(curve=self.plot)
         contents = reports.analysis_contents(
-            self._observations, self._model, self._figures(), trend, self.density, self._pooled
+            self._observations, self._model, figures, trend, self.density, self._pooled
         )
         return render(self._observations.name, source, contents, call)

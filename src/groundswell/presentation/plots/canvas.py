@@ -10,11 +10,12 @@ from groundswell.support.text import printable
 
 INK = "#14507a"
 ACCENT = "#c8552d"
+CONTRAST = "#1b9e8a"
 DATA = "#9aa5ad"
 # More marks than this cannot be told apart on a page.
 MAX_MARKS = 2000
 # Matplotlib's dates start in year 1, as climate models' runs do, and an axis needs a margin before its data.
-_FIRST_YEAR_DATED = 500
+_YEARS_DATED = (500, 9500)
 
 
 def prepare(ax: Any = None) -> Any:
@@ -30,8 +31,16 @@ def prepare(ax: Any = None) -> Any:
 
 
 def legend(ax: Any, columns: int = 3) -> None:
-    """Above the axes, where it hides no data."""
-    ax.legend(frameon=False, ncols=columns, loc="lower left", bbox_to_anchor=(0, 1), labelspacing=0.15)
+    """Under the axes, where it hides neither data nor a title, if the figure will make room there."""
+    if ax.get_figure().get_layout_engine() is None:
+        ax.legend(labelspacing=0.15)
+        return
+    below = {
+        "loc": "upper center",
+        "bbox_to_anchor": (0.5, 0),
+        "borderaxespad": 3.2 if ax.get_xlabel() else 2.2,
+    }
+    ax.legend(frameon=False, ncols=columns, labelspacing=0.15, **below)
 
 
 def literal(text: object) -> str:
@@ -45,7 +54,7 @@ def positions(at: Any) -> Any:
         at = at.to_timestamp()
     if isinstance(at, pd.DatetimeIndex):
         at = at.tz_localize(None)
-        if at.min().year < _FIRST_YEAR_DATED:
+        if at.min().year < _YEARS_DATED[0] or at.max().year > _YEARS_DATED[1]:
             return 1970 + np.asarray(at, "datetime64[s]").astype(np.float64) / YEAR
     if isinstance(at, pd.TimedeltaIndex):
         at = at.total_seconds()

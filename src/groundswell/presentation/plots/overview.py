@@ -32,12 +32,6 @@ def draw_series(ax: Any, time: Any, values: Floats, name: str | None) -> Any:
     return ax
 
 
-def draw_cycles(ax: Any, time: Any, seasonal: Floats, turns: Floats) -> Any:
-    """The last turns of the longest cycle."""
-    rows = turns >= turns[-1] - CYCLES_DRAWN
-    return draw_series(ax, time_axis(time, len(turns))[rows], seasonal[rows], "seasonal part")
-
-
 def draw_comparison(ax: Any, band: Any, kde: Floats, values: Floats, name: str) -> Any:
     ax = draw_density(ax, band.at, band.estimate, band.low, band.high, values, name)
     _draw_kernel_estimate(ax, band.at, kde)

@@ -7,6 +7,7 @@ import numpy as np
 
 from groundswell.presentation.plots.canvas import (
     ACCENT,
+    CONTRAST,
     DATA,
     INK,
     draw_band,
@@ -74,8 +75,10 @@ def draw_slope(ax: Any, time: Any, band: Sequence[Floats], unit: str) -> Any:
     ax, x, rows = prepare(ax), time_axis(time, len(slope)), outline(slope)
     ax.axhline(0, color=DATA, linewidth=0.8)
     draw_band(ax, x, slope, low, high, label="slope, with its 95% band")
-    certain = np.where((low > 0) | (high < 0), slope, np.nan)
-    ax.plot(x[rows], certain[rows], color=ACCENT, linewidth=2.2, zorder=5, label="rising or falling")
+    for label, color, is_clear in (("rising", ACCENT, low > 0), ("falling", CONTRAST, high < 0)):
+        if is_clear.any():
+            clear = np.where(is_clear, slope, np.nan)
+            ax.plot(x[rows], clear[rows], color=color, linewidth=2.2, zorder=5, label=label)
     ax.set_ylabel(literal(f"change per {unit}"))
     legend(ax)
     return ax

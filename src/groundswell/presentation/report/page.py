@@ -74,6 +74,7 @@ class Contents:
     sections: Sequence[Section]
     title: str = ""
     """In place of the series' name."""
+    warnings: Sequence[str] = ()
 
 
 def render(name: str | None, source: Mapping[str, Any] | None, contents: Contents, call: str) -> str:
@@ -87,6 +88,7 @@ def render(name: str | None, source: Mapping[str, Any] | None, contents: Content
         title=contents.title
         or (name or "Time series") + (f" in {PurePath(source['file']).name}" if source else ""),
         origin=describe_source(source) if source else "",
+        warnings=contents.warnings,
         findings=contents.findings,
         sections=contents.sections,
         call=call,

@@ -23,8 +23,8 @@ def risk_contents(
     if backtest:
         sections.append(_backtest_section(*backtest))
     sections.append(Section("Method", facts=wording.method_facts(figures, holdings)))
-    findings = [*figures["notes"], *wording.risk_findings(figures, holdings).values()]
-    return Contents(findings, sections, wording.risk_title(figures, holdings))
+    findings = [*wording.risk_findings(figures, holdings).values()]
+    return Contents(findings, sections, wording.risk_title(figures, holdings), figures["notes"])
 
 
 def backtest_contents(summary: Summary, breaches: Drawing) -> Contents:

@@ -62,6 +62,12 @@ class SeriesModel:
     """Whether the noise is the values themselves, apart from any time of day."""
 
     @property
+    def is_market(self) -> bool:
+        """Whether these are a price's returns. Other values about zero are if their volatility clusters."""
+        is_clustered = self.transform == "none" and self.noise.fitted.has_moving_volatility
+        return self.is_returns and (self.transform == "log-returns" or is_clustered)
+
+    @property
     def last_time(self) -> Any:
         """Of the last observed value."""
         return self.law.course.timeline.time_of(observed_length(self.series.values) - 1)
