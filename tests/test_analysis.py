@@ -51,7 +51,7 @@ def test_a_holiday_loses_no_return():
     series = prices()
     series.iloc[[10, 11, 500]] = np.nan
     analysis = gs.analyze(series)
-    assert repr(analysis).startswith("Analysed as log returns, because the level wanders")
+    assert "Analysed as log returns, because the level wanders" in repr(analysis)
     pd.testing.assert_series_equal(
         analysis.to_frame()["value"], np.log(series.dropna()).diff()[1:], check_names=False
     )
@@ -66,7 +66,7 @@ def test_returns_are_flat_and_show_both_risks():
     assert analysis.next_step["value_at_risk"] == pytest.approx(
         direct.fit.forecast().value_at_risk(0.99)[0], rel=0.01
     )
-    for phrase in ("no different from flat", "long-run 99% value at risk", "next step's 99% value at risk"):
+    for phrase in ("No drift is clear", "1 day in 100 loses", "1 chance in 100 of losing"):
         assert phrase in repr(analysis)
 
 
@@ -83,7 +83,7 @@ def test_skewed_positive_values_are_answered_in_their_own_units():
     flow = np.exp(5 + np.linspace(0, 1, 4000) + gs.simulate("ar(1)", dict(ar1=0.5, omega=0.75), 4000))
     analysis = gs.analyze(flow)
     assert analysis.transform == "log"
-    assert "geometric mean" in repr(analysis)
+    assert "Analysed in logs" in repr(analysis)
     assert_allclose(analysis.level, np.exp(5 + np.linspace(0, 1, 4000)), rtol=0.2)
     assert analysis.distribution(2000).ppf(0.99) == pytest.approx(np.exp(5.5 + 2.326), rel=0.15)
     assert analysis.distribution().ppf(0.99) == pytest.approx(np.quantile(flow, 0.99), rel=0.1)

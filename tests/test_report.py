@@ -26,14 +26,14 @@ def drawings(page):
 
 def test_a_report_has_every_part_and_needs_nothing_else(tmp_path):
     page = gs.analyze(warming(), model="ar(1)").report(tmp_path / "report.html").read_text(encoding="utf-8")
-    headings = ["Findings", "Trend", "Distribution", "Risk", "Volatility and the model", "To reproduce this"]
+    headings = ["Findings", "Trend", "Distribution", "Method", "To reproduce this"]
     assert re.findall("<h2>(.*)</h2>", page) == headings
     assert "A yearly cycle spans" in page
     assert "gs.analyze(y, model=&#39;ar(1)&#39;)" in page
     assert set(re.findall(r'(?:src|srcset|href)="(\w+)', page)) == {"data"}
-    assert "The noise&#39;s spread shows no lasting change" in page
-    assert "The quantiles at each time" in page
-    assert len(drawings(page)) == 2 * 10
+    assert "The spread shows no lasting change" in page
+    assert "The range to expect at each time" in page
+    assert len(drawings(page)) == 2 * 6
 
 
 @pytest.mark.parametrize("name", ["$x^$", "<script>", "気温 \\$"])
@@ -41,7 +41,7 @@ def test_a_name_is_drawn_as_it_is_written(tmp_path, name):
     page = (
         gs.analyze(returns(n=300).rename(name)).report(tmp_path / "report.html").read_text(encoding="utf-8")
     )
-    assert name in [text.text for text in drawings(page)[0].iter("{http://www.w3.org/2000/svg}text")]
+    assert any(name in text.text for text in drawings(page)[0].iter("{http://www.w3.org/2000/svg}text"))
 
 
 def test_a_million_points_stay_under_two_megabytes(tmp_path):
@@ -96,7 +96,25 @@ def test_a_browser_shows_the_report_on_a_phone(tmp_path):
     shown = subprocess.run(
         [browser, *flags, probed.as_uri()], capture_output=True, text=True, timeout=120
     ).stdout
-    assert "<title>8 | 8 | true | &lt;script&gt;alert(1)&lt;/script&gt;</title>" in shown
+    assert "<title>5 | 5 | true | &lt;script&gt;alert(1)&lt;/script&gt;</title>" in shown
+
+
+@pytest.mark.parametrize("start", ["0001-01", "9500-01"])
+def test_a_report_takes_the_dates_of_a_climate_model(tmp_path, start):
+    months = (np.datetime64(start) + np.arange(600)).astype("datetime64[s]")
+    page = gs.analyze(warming().to_numpy(), time=months).report(tmp_path / "report.html")
+    assert f"In {int(start[:4]) + 49:04}-12 the trend" in page.read_text(encoding="utf-8")
+
+
+def test_a_legend_is_clear_of_a_title_and_a_fall_has_its_own_colour():
+    peak = np.sin(np.linspace(0, np.pi, 300)) + 0.05 * np.random.default_rng(0).standard_normal(300)
+    ax = gs.trend(peak).slope().plot()
+    ax.set_title("A long title, which reaches from one side of the axes to the other")
+    ax.figure.canvas.draw()
+    assert not ax.title.get_window_extent().overlaps(ax.get_legend().get_window_extent())
+    colours = {line.get_label(): line.get_color() for line in ax.lines}
+    assert colours["rising"] != colours["falling"]
+    plt.close()
 
 
 def test_plots_number_undated_rows_alike():

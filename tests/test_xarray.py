@@ -57,7 +57,7 @@ def test_a_result_shares_nothing_with_the_caller():
 def test_an_analysis_of_changes_tabulates_plots_and_pickles(tmp_path):
     array, expected = labelled(prices()), gs.analyze(prices())
     analysis = pickle.loads(pickle.dumps(gs.analyze(array.to_dataset())))
-    assert "log return of tas" in repr(analysis)
+    assert analysis.distribution().summary().title.startswith("Distribution of log return of tas")
     assert_array_equal(analysis.fit.volatility["time"], array["time"][1:])
     assert_array_equal(analysis.to_frame().reset_index(), expected.to_frame().reset_index())
     assert_array_equal(analysis.plot().lines[0].get_xdata(), array["time"][1:])

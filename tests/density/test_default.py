@@ -108,7 +108,8 @@ def test_any_sample_gives_a_distribution_close_to_its_own(seed, n, df, skew):
     d = gs.density(x)
     assert d.cdf([-np.inf, np.inf]).tolist() == [0, 1]
     assert d.cdf(d.ppf(SHARES)) == pytest.approx(SHARES, abs=1e-10)
-    assert stats.kstest(x, d.cdf).pvalue > 0.01
+    fresh = np.random.default_rng(seed + 1).standard_t(df, 20_000)
+    assert stats.kstest(fresh + skew * np.abs(fresh), d.cdf).statistic < 1.4 / np.sqrt(n)
 
 
 def test_independent_values_give_the_same_law_in_any_order():
@@ -194,7 +195,7 @@ def test_half_missing():
 
 def test_integrated_garch_with_very_heavy_shocks():
     x = gs.simulate("garch(1,1)", {"omega": 0.01, "alpha1": 0.2, "beta1": 0.8}, 4000, df=2.5)
-    assert stats.kstest(x, gs.density(x).cdf).statistic < 0.02
+    assert stats.kstest(x[1::2], gs.density(x[::2]).cdf).statistic < 0.03
 
 
 @pytest.mark.parametrize("n", [5, 8, 13, 30])

@@ -63,7 +63,7 @@ def test_bands_nest_and_are_never_negative(law):
 
 
 def test_result_protocol(law):
-    assert "long-run 99% value at risk" in repr(law)
+    assert ("long-run 99% value at risk" in repr(law)) == (law.ppf(0.05) < 0)
     shortfall = json.loads(json.dumps(law.to_dict()))["expected_shortfall"]
     assert shortfall["estimate"] == law.expected_shortfall()
     assert (shortfall["low"], shortfall["high"]) == pytest.approx(

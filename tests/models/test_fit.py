@@ -108,6 +108,18 @@ def test_one_crash_leaves_the_persistence_at_most_one(model):
     assert fit.forecast(10).value_at_risk(0.95, cumulative=True)[-1] < 60
 
 
+def test_output_that_is_zero_at_night_takes_a_bounded_search(monkeypatch):
+    daylight = np.maximum(np.sin(np.arange(4800) * np.pi / 12), 0).round(9)
+    solar = daylight * np.random.default_rng(0).uniform(0.6, 1, 4800)
+    searches = set()
+    climb = peaks.Search.climb
+    monkeypatch.setattr(
+        peaks.Search, "climb", lambda search, *rest: searches.add(search) or climb(search, *rest)
+    )
+    gs.fit(solar), gs.analyze(solar)
+    assert 0 < sum(search.passes for search in searches) < 5000
+
+
 def test_a_search_stops_restarting_when_its_passes_are_spent(monkeypatch):
     x, model = np.random.default_rng(0).standard_normal(300), parse_model("arma(3,3)-gjr(2,2)")
     free, limited = peaks.Search(x, True), peaks.Search(x, True)

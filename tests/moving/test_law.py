@@ -36,7 +36,7 @@ def test_a_drifting_spread_is_followed_and_said():
     assert analysis.to_dict()["spread"] == pytest.approx({"drift": 3}, rel=0.2)
     assert analysis.distribution(1999).ppf(0.975) == pytest.approx(20 + 3 * 1.96, abs=0.7)
     assert analysis.to_frame()["volatility"].iloc[[100, 1900]].tolist() == pytest.approx([1.1, 2.9], rel=0.1)
-    assert "spread drifts" in repr(analysis)
+    assert "times what it was at the start" in dict(analysis.summary().facts)["spread"]
 
 
 def test_steady_noise_is_seldom_given_a_moving_spread():
@@ -174,8 +174,7 @@ def test_pooled_quantiles_carry_a_seasonal_spread():
 
 
 def test_the_summary_of_a_trend_leads_with_the_distribution_now():
-    text = repr(gs.analyze(warming()))
-    assert text.index("50% quantile at 2019-12-01") < text.index("long-run 50% quantile")
+    assert gs.analyze(warming()).summary().table[0] == ("quantile", "2019-12", "whole record")
 
 
 @settings(max_examples=6)

@@ -191,7 +191,7 @@ def test_short_series(n):
     result = gs.trend(Y[:n])
     band = result.band(simultaneous=True)
     assert np.all((band.low < TRUTH[:n]) & (TRUTH[:n] < band.high))
-    assert 0 < result.test_linear().pvalue <= 1
+    assert result.test_linear().pvalue > 0.05, "so few values cannot show the bend"
 
 
 def test_too_short_or_all_at_one_time():

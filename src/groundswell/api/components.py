@@ -108,10 +108,12 @@ class Components(Result):
         return bool(np.nanmax(self._residuals) - np.nanmin(self._residuals) > _ROUNDINGS * ROUNDING * size)
 
     def plot_cycles(self, ax: Any = None) -> Any:
-        """The first and the last turn of the longest cycle, in their 95% bands, which shows any drift."""
+        """The first and the last turn of a cycle, in their 95% bands, which shows any drift."""
+        from groundswell.presentation.plots.canvas import legible_cycle
         from groundswell.presentation.plots.trend import draw_first_and_last_turn
 
         if not self._terms:
             raise InputError("The series has no cycle to draw: give one with period=.")
-        longest, edges = self._terms[-1], season_edges(self._curve, self._season, self._residuals, 0.95)
-        return draw_first_and_last_turn(ax, longest.turns(), edges, longest.name)
+        term = self._terms[legible_cycle([term.turns() for term in self._terms])]
+        edges = season_edges(self._curve, self._season, self._residuals, 0.95)
+        return draw_first_and_last_turn(ax, term.turns(), edges, term.name)

@@ -182,7 +182,8 @@ class Fit(Result):
         """The residuals, inside twice their conditional volatility."""
         from groundswell.presentation.plots.model import draw_volatility
 
-        return draw_volatility(ax, self._observations.time, self._core.residuals, self._core.scale)
+        series, core = self._observations, self._core
+        return draw_volatility(ax, series.time, core.residuals, core.scale, series.name)
 
 
 Model = str | LocationScale | Fit

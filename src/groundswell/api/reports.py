@@ -13,11 +13,10 @@ from groundswell.api.trends import Trend
 from groundswell.data.cycles import turns
 from groundswell.data.observations import Observations
 from groundswell.presentation import wording
-from groundswell.presentation.plots.canvas import MAX_MARKS, time_axis
+from groundswell.presentation.plots.canvas import MAX_MARKS, legible_cycle, time_axis
 from groundswell.presentation.plots.density import draw_density
 from groundswell.presentation.plots.outlook import SEASON_LEVELS, draw_seasons
 from groundswell.presentation.plots.overview import (
-    CYCLES_DRAWN,
     draw_comparison,
     draw_series,
     draw_tails,
@@ -31,7 +30,7 @@ from groundswell.support.compiled import Floats
 from groundswell.workflows.moving.fitting import SeriesModel
 from groundswell.workflows.transforms import CHANGES
 
-_TAIL_POINTS = 400
+_TAIL_POINTS, _CYCLES_DRAWN = 400, 2
 
 
 def report_page(result: Trend | Fit | Density, source: Mapping[str, Any] | None, call: str) -> str:
@@ -110,7 +109,7 @@ def analysis_contents(
 
 
 def _seasonal_quantiles(model: SeriesModel, density: Density) -> Drawing | None:
-    """Over the last turns of the longest cycle that the law follows, or over a record whose noise drifts."""
+    """Over the last turns of a cycle that the law follows, or over a record whose noise drifts."""
     law, series = model.law, model.series
     cycles = [term.cycle for term in law.course.curve.terms]
     cycles += [dial.cycle for profile in law.profiles for dial in profile.parts if dial.cycle]
@@ -118,8 +117,9 @@ def _seasonal_quantiles(model: SeriesModel, density: Density) -> Drawing | None:
         return None
     rows = np.arange(len(series.values))
     if cycles:
-        passed = min((turns(law.course.timeline, cycle) for cycle in cycles), key=lambda own: own[-1])
-        rows = rows[passed >= passed[-1] - CYCLES_DRAWN]
+        each = [turns(law.course.timeline, cycle) for cycle in cycles]
+        passed = each[legible_cycle(each)]
+        rows = rows[passed >= passed[-1] - _CYCLES_DRAWN]
     rows = rows[:: 1 + len(rows) // MAX_MARKS]
     quantiles = law.quantiles(np.array(SEASON_LEVELS), law.states()[rows], density._core.table.ppf)
     time = time_axis(series.time, len(series.values))[rows]

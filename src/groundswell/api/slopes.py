@@ -18,6 +18,8 @@ from groundswell.workflows.flatness import is_taken_as_flat
 if TYPE_CHECKING:
     import pandas as pd
 
+_STRETCHES_SHOWN = 3
+
 
 class Stretch(NamedTuple):
     """The times of the first and the last row of a run."""
@@ -99,8 +101,10 @@ class Slope(Result):
         return Figure(self.overall, *self.overall_interval())
 
     def _spoken(self, stretches: tuple[Stretch, ...]) -> list[Span]:
+        """The few longest, in time order."""
+        longest = sorted(stretches, key=lambda one: one.end - one.start)[-_STRETCHES_SHOWN:]
         spoken = self._view.timeline.spoken
-        return [(spoken(start), spoken(end)) for start, end in stretches]
+        return [(spoken(start), spoken(end)) for start, end in sorted(longest)]
 
     def to_dict(self) -> dict[str, Any]:
         return {

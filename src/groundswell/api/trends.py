@@ -12,7 +12,7 @@ from groundswell.api.selections import BandwidthSelection
 from groundswell.api.slopes import Slope
 from groundswell.data.adapters import shaped_like
 from groundswell.data.alignment import difference, regressors_for
-from groundswell.data.durations import describe, duration, rate
+from groundswell.data.durations import describe, duration, rate, unit_within
 from groundswell.data.future import observed_length
 from groundswell.data.observations import observe
 from groundswell.data.periods import read_at
@@ -167,7 +167,8 @@ class Trend(TrendEstimates):
 
     def _figures(self) -> wording.TrendFigures:
         """Its "now" is the time of the last observed value."""
-        slope, timeline, row = self.slope(), self._timeline, observed_length(self._observations.values) - 1
+        timeline, row = self._timeline, observed_length(self._observations.values) - 1
+        slope = self.slope(unit_within(timeline, self.bandwidth * timeline.extent))
         first, last, spoken = timeline.time_of(0), timeline.time_of(row), timeline.spoken
         level, pace = (
             Figure(*np.ravel(view.usual_edges([row])).tolist()) for view in (self._view, slope._view)

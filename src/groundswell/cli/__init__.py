@@ -7,6 +7,7 @@ from typing import Any
 import typer
 
 from groundswell.cli import analysis, commands, risk, studies
+from groundswell.cli.options import with_reading_options
 from groundswell.cli.terminal import fail
 from groundswell.support.errors import InputError
 
@@ -25,7 +26,7 @@ app = typer.Typer(
     **_PLAIN,
 )
 for command in (analysis.analyze, risk.risk, risk.backtest, commands.trend, commands.fit, commands.density):
-    app.command()(command)
+    app.command()(with_reading_options(command))
 
 study = typer.Typer(help="Rerun the simulation study of one of the two papers.", **_PLAIN)
 study.command()(studies.bandwidth)

@@ -51,12 +51,6 @@ def _analysed(y: Any, horizon: str | None, **settings: Any) -> "Analysis | _With
 def analyze(
     context: Context,
     files: o.Files,
-    column: o.Column = None,
-    time: o.Time = None,
-    missing: o.Missing = None,
-    sheet: o.Sheet = None,
-    dayfirst: o.Dayfirst = None,
-    decimal: o.Decimal = None,
     transform: o.Transform = "auto",
     period: o.Period = "auto",
     timescale: o.Timescale = None,
@@ -69,7 +63,9 @@ def analyze(
     density_bandwidth: o.DensityBandwidth = "auto",
     horizon: Annotated[str | None, o.text("Forecast so many steps, or as in '3 years'.", "LENGTH")] = None,
     all_columns: Annotated[bool, Option("--all-columns", help="Analyse every numeric column.")] = False,
-    by: Annotated[str | None, o.text("Analyse each group of this column of a long table.")] = None,
+    by: Annotated[
+        str | None, o.text("Analyse each group of these columns of a long table, as in a,b.")
+    ] = None,
     scheduler: o.Scheduler = None,
     json: o.Json = False,
     output: o.Output = None,

@@ -14,18 +14,12 @@ from groundswell.cli.running import run
 from groundswell.support.errors import InputError
 
 _FOR_GRIDS = {"per", "exact", "scheduler"}
-_FOR_TABLES = {"missing", "sheet", "dayfirst", "decimal", "transform", "regressor"}
+_FOR_TABLES = {"missing", "sheet", "dayfirst", "decimal", "encoding", "transform", "regressor"}
 
 
 def trend(
     context: Context,
     file: o.File,
-    column: o.Column = None,
-    time: o.Time = None,
-    missing: o.Missing = None,
-    sheet: o.Sheet = None,
-    dayfirst: o.Dayfirst = None,
-    decimal: o.Decimal = None,
     transform: o.Transform = "none",
     method: o.TrendMethod = "auto",
     bandwidth: o.TrendBandwidth = "auto",
@@ -90,12 +84,6 @@ def _refuse(options: set[str], reason: str) -> None:
 def fit(
     context: Context,
     file: o.File,
-    column: o.Column = None,
-    time: o.Time = None,
-    missing: o.Missing = None,
-    sheet: o.Sheet = None,
-    dayfirst: o.Dayfirst = None,
-    decimal: o.Decimal = None,
     transform: o.Transform = "none",
     model: o.Model = "auto",
     mean: Annotated[bool, Option(help="Estimate the mean, or fix it at zero.")] = True,
@@ -117,12 +105,6 @@ def fit(
 def density(
     context: Context,
     file: o.File,
-    column: o.Column = None,
-    time: o.Time = None,
-    missing: o.Missing = None,
-    sheet: o.Sheet = None,
-    dayfirst: o.Dayfirst = None,
-    decimal: o.Decimal = None,
     transform: o.Transform = "none",
     model: o.Model = "auto",
     method: o.DensityMethod = "auto",

@@ -1,5 +1,8 @@
 """The options that commands share, and the reading of their values."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,14 +21,17 @@ File = Annotated[str, Argument(help=_FILE_HELP, metavar="FILE")]
 Files = Annotated[
     list[str], Argument(help=f"{_FILE_HELP} Several give a table, a row for each.", metavar="FILE...")
 ]
-Column = Annotated[str | None, text("The values: a header, or a position from 1.")]
-Time = Annotated[str | None, text("The times: a column, several as in year,month, or none.")]
-Missing = Annotated[
-    list[str] | None, text("A further mark or code of a missing value. May be repeated.", "MARK")
-]
-Sheet = Annotated[str | None, text("A workbook's sheet: a name, or a position from 1.")]
-Dayfirst = Annotated[bool | None, Option(help="Whether 01/02/2024 is in February.")]
-Decimal = Annotated[str | None, text("The decimal mark: . or ,", "MARK")]
+READING = {
+    "column": Annotated[str | None, text("The values: a header, or a position from 1.")],
+    "time": Annotated[str | None, text("The times: a column, several as in year,month, or none.")],
+    "missing": Annotated[
+        list[str] | None, text("A mark or code of a missing value. May be repeated.", "MARK")
+    ],
+    "sheet": Annotated[str | None, text("A workbook's sheet: a name, or a position from 1.")],
+    "dayfirst": Annotated[bool | None, Option(help="Whether 01/02/2024 is in February.")],
+    "decimal": Annotated[str | None, text("The decimal mark: . or ,", "MARK")],
+    "encoding": Annotated[str | None, text("Of a text file, such as cp1250.")],
+}
 Transform = Annotated[str, text("auto, none, log, diff or log-returns.")]
 Timescale = Annotated[str | None, text("Faster swings are noise, as in '20 years'.", "LENGTH")]
 Regressor = Annotated[list[str] | None, text("A column that moves the mean. May be repeated.")]
@@ -46,6 +52,19 @@ Json = Annotated[bool, Option("--json", help="Print JSON in place of the summary
 Output = Annotated[Path | None, Option(help="Write a table to this .csv or .parquet file.", metavar="FILE")]
 Report = Annotated[Path | None, Option(help="Write a report to this HTML file.", metavar="FILE")]
 Scheduler = Annotated[str | None, text("Run on the Dask cluster with this scheduler.", "ADDRESS")]
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """They follow the command's context and file, and it finds their values in that context."""
+
+    @wraps(command)
+    def extended(**options: Any) -> None:
+        command(**{name: value for name, value in options.items() if name not in READING})
+
+    context, file, *own = signature(command).parameters.values()
+    added = [Parameter(name, file.kind, default=None, annotation=kind) for name, kind in READING.items()]
+    extended.__signature__ = Signature([context, file, *added, *own])  # type: ignore[attr-defined]
+    return extended
 
 
 def number_or_name(value: str | None) -> Any:

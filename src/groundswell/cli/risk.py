@@ -26,12 +26,6 @@ Kind = Annotated[str, o.text("auto, prices, returns, percent or amounts.")]
 def risk(
     context: Context,
     files: Files,
-    column: o.Column = None,
-    time: o.Time = None,
-    missing: o.Missing = None,
-    sheet: o.Sheet = None,
-    dayfirst: o.Dayfirst = None,
-    decimal: o.Decimal = None,
     position: Annotated[float | None, Option(help="The money held.", metavar="AMOUNT")] = None,
     level: Annotated[str, o.text("Of the value at risk; several with commas.", "LIST")] = "0.99",
     es_level: Annotated[str, o.text("Of the expected shortfall.", "LIST")] = "0.975",
@@ -75,12 +69,6 @@ def risk(
 def backtest(
     context: Context,
     files: Files,
-    column: o.Column = None,
-    time: o.Time = None,
-    missing: o.Missing = None,
-    sheet: o.Sheet = None,
-    dayfirst: o.Dayfirst = None,
-    decimal: o.Decimal = None,
     model: Annotated[
         list[str] | None, o.text("auto, or a model. Repeat it to compare them.", "MODEL")
     ] = None,

@@ -8,6 +8,7 @@ from typing import Any
 
 from typer import Context
 
+from groundswell.cli.options import READING
 from groundswell.cli.terminal import compilation_notice
 from groundswell.files import describe_source, read_series, read_with_others
 from groundswell.support.outputs import (
@@ -20,7 +21,6 @@ from groundswell.support.outputs import (
 )
 from groundswell.support.text import paragraph
 
-_READING = ("column", "time", "missing", "sheet", "dayfirst", "decimal")
 _NOT_REPRODUCED = ("file", "files", "json", "output", "report")
 
 
@@ -71,7 +71,7 @@ def targets(context: Context) -> list[Any]:
 
 
 def reading_options(context: Context) -> dict[str, Any]:
-    return {name: context.params[name] for name in _READING}
+    return {name: context.params[name] for name in READING}
 
 
 def check_outputs(files: Sequence[str], output: Path | None, report: Path | None = None) -> None:

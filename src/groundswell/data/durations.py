@@ -74,6 +74,13 @@ def rate(timeline: Timeline, per: Any) -> tuple[float, str]:
     return length, per if isinstance(per, str) else describe(timeline, length)
 
 
+def unit_within(timeline: Timeline, window: float) -> str | None:
+    """A time for a slope that lasts only about a `window` of the axis, or None if the usual one will do."""
+    if not timeline.has_dates or 2 * window >= rate(timeline, None)[0]:
+        return None
+    return _spoken_unit(2 * window * (timeline.unit or 1.0))
+
+
 def _plain_unit(timeline: Timeline) -> str | None:
     """The word for a unit of the axis, where it is not known to be a length of time."""
     if timeline.time is None:

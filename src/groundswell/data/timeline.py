@@ -1,5 +1,6 @@
 """Times as callers have them, laid on one numeric axis."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -164,7 +165,7 @@ class Timeline:
         if self.time is None:
             return f"row {time}"
         if not (self.length > 1 and self.is_monthly):
-            return spoken_time(time)
+            return re.sub(r"(?<= \d\d:\d\d):00", "", spoken_time(time))
         year = f"{time.year:04}"
         return (
             year

@@ -83,14 +83,14 @@ def _now(trend: TrendFigures) -> str:
     if trend.is_flat:
         limits = trend.size(trend.overall_rate).partition("(")[2].rstrip(")")
         bound = f" Any steady change is within {limits} per {trend.per}." if limits else ""
-        return (
-            f"No trend is clear. The {'typical ' if trend.is_logged else ''}level{apart} is {level}.{bound}"
-        )
+        return f"No trend is clear. The {'typical ' if trend.is_logged else 'mean '}level is {level}.{bound}"
     stands = f"{at(trend.span[1])} the trend{apart} stands at {level}"
     if trend.straight_pvalue > _SIGNIFICANCE and not trend.steps:
         return f"{stands}. A straight line fits, {_moving(trend, trend.overall_rate)}."
     if trend.rate.low <= 0 <= trend.rate.high:
-        return f"{stands}. Its direction is unclear: it moves by {trend.size(trend.rate)} per {trend.per}."
+        is_unknown = trend.is_logged and trend.rate.high - trend.rate.low > 1
+        pace = "" if is_unknown else f": it moves by {trend.size(trend.rate)} per {trend.per}"
+        return f"{stands}. Its direction is unclear{pace}."
     return f"{stands}, {_moving(trend, trend.rate)}."
 
 
@@ -106,21 +106,24 @@ def _signed(trend: TrendFigures, change: Figure, up: str, down: str) -> str:
 
 
 def _so_far(trend: TrendFigures) -> str:
-    sentence = f"Since {trend.span[0]} it has {_signed(trend, trend.change, 'risen', 'fallen')}."
-    moves = {"rose": trend.rising, "fell": trend.falling}
-    clear = [
-        f"{verb} throughout" if list(spans) == [trend.span] else f"{verb} in {spans_in_words(spans)}"
-        for verb, spans in moves.items()
-        if spans
-    ]
-    is_bent = trend.straight_pvalue <= _SIGNIFICANCE
-    return f"{sentence} It clearly {'; and '.join(clear)}." if clear and is_bent else sentence
+    sentences = [f"Since {trend.span[0]} it has {_signed(trend, trend.change, 'risen', 'fallen')}."]
+    if trend.change.low < 0 < trend.change.high:
+        sentences = [f"Its net change since {trend.span[0]} is unclear: {trend.size(trend.change)}."]
+    for verb, spans in {"rose": trend.rising, "fell": trend.falling}.items():
+        if spans and trend.straight_pvalue <= _SIGNIFICANCE:
+            when = "throughout" if list(spans) == [trend.span] else f"from {spans_in_words(spans)}"
+            sentences.append(f"It clearly {verb} {when}.")
+    if _WALK_WORTH_SAYING < trend.walk_probability <= 0.5:
+        sentences.append(f"That may be only a random walk (probability {trend.walk_probability:.0%}).")
+    return " ".join(sentences)
 
 
 def spans_in_words(spans: Sequence[Span]) -> str:
-    shown = [start if start == end else f"{start} to {end}" for start, end in spans[-_MOST_SHOWN:]]
-    earlier = len(spans) - len(shown)
-    return ", ".join(shown) + (f" and {earlier} earlier" if earlier else "")
+    return _listed([f"{start} to {end}" for start, end in spans])
+
+
+def _listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
 
 
 def _step(trend: TrendFigures, step: StepFigures) -> str:
@@ -136,9 +139,9 @@ def _cycles(trend: TrendFigures) -> str:
     if len(names) == 1:
         drift = " Its size or shape has changed." if trend.drifting else ""
         return f"A {names[0]} cycle spans {size} from trough to peak.{drift}"
-    changed = " and ".join(CYCLES.get(name, name) for name in trend.drifting)
+    changed = _listed([CYCLES.get(name, name) for name in trend.drifting])
     drift = f" The {changed} pattern has changed." if changed else ""
-    return f"Its {', '.join(names[:-1])} and {names[-1]} cycles span {size} from trough to peak.{drift}"
+    return f"Its {_listed(names)} cycles span {size} from trough to peak.{drift}"
 
 
 def tests(trend: TrendFigures) -> str:
@@ -150,12 +153,13 @@ def tests(trend: TrendFigures) -> str:
 
 def warnings(trend: TrendFigures) -> list[str]:
     found = []
-    if trend.walk_probability > _WALK_WORTH_SAYING:
+    if trend.walk_probability > 0.5:
         found.append(
-            f"The series may be a random walk (probability {min(trend.walk_probability, 0.99):.0%}). "
+            f"The series is probably a random walk (probability {min(trend.walk_probability, 0.99):.0%}). "
             "The curve then shows where it has been, and says nothing of where it will go."
         )
     if trend.outliers:
-        times = spans_in_words([(time, time) for time in trend.outliers])
+        more = len(trend.outliers) - _MOST_SHOWN
+        times = _listed([*trend.outliers[:_MOST_SHOWN], *([f"{more} more"] if more > 0 else [])])
         found.append(f"The trend sets aside wild values at {times}. Check that they are real.")
     return found

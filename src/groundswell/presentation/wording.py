@@ -51,8 +51,9 @@ class AnalysisFigures:
         """With the digits that the distance between them supports."""
         is_logs = self.transform == "log-returns"
         shown = (100 * np.expm1(values) if is_logs else np.array(values)).tolist()
-        width = (max(shown) - min(shown)) / 2
-        return [Figure(one, one, one + width).parts("%" if is_logs else "")[0] for one in shown]
+        gaps = np.diff(np.unique(shown))
+        width, unit = gaps.min() if len(gaps) else 0.0, "%" if is_logs else ""
+        return [Figure(one, one, one + width).parts(unit)[0] if one else "0" for one in shown]
 
 
 def summary(analysis: AnalysisFigures) -> Summary:
@@ -106,7 +107,7 @@ def _long_run_risk(analysis: AnalysisFigures) -> str:
 
 def _drift(analysis: AnalysisFigures) -> str:
     trend, mean = analysis.trend, analysis.size(analysis.trend.level)
-    when = "Over the record it moves" if trend.is_flat else "Its pace has changed, and it now moves"
+    when = "Over the record it moves" if trend.is_flat else "Its drift has varied, and it now moves"
     unclear = "No drift is clear. " if trend.is_flat and trend.level.low < 0 < trend.level.high else ""
     cycle = " Its changes follow a cycle." if trend.periods and not analysis.is_market else ""
     return f"{unclear}{when} by {mean} per {analysis.step} on average.{cycle}"

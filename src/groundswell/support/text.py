@@ -22,7 +22,7 @@ def number(value: float, digits: int = 4) -> str:
         return "n/a" if math.isnan(value) else str(value)
     if 10 ** (digits - 1) <= abs(value) < 1e15:
         return f"{value:,.0f}"
-    return f"{value + 0.0:.{digits}g}"
+    return f"{value + 0.0:,.{digits}g}"
 
 
 class Figure(NamedTuple):
@@ -47,13 +47,15 @@ class Figure(NamedTuple):
     def parts(self, unit: str = "") -> list[str]:
         """The three numbers, whose last digit is about a tenth to a hundredth of the interval."""
         reaches = [abs(end - self.value) for end in (self.low, self.high) if math.isfinite(end)]
-        width = 2 * sum(reaches) / len(reaches) if reaches else 0.0
-        if not width > _ROUNDING * abs(self.value):
+        # A lopsided interval is shown as finely as its nearer end needs.
+        reaches = [reach for reach in reaches if reach > _ROUNDING * abs(self.value)]
+        width = min(2 * sum(reaches) / len(reaches), 5 * min(reaches)) if reaches else 0.0
+        if not width:
             return [f"{number(one, 6)}{unit}" if math.isfinite(one) else "?" for one in self]
         place = math.floor(math.log10(width / 7))
-        # An interval that leaves out zero must not seem to reach it.
-        nearest = min(abs(self.low), abs(self.high)) if self.low * self.high > 0 else math.inf
-        place -= nearest < 10.0**place
+        # An interval that leaves out zero gets one more digit, if it would seem to reach it.
+        if self.low * self.high > 0 and min(abs(self.low), abs(self.high)) < 10.0**place:
+            place -= 1
         return [f"{_to_place(one, place)}{unit}" if math.isfinite(one) else "?" for one in self]
 
     def text(self, unit: str = "") -> str:

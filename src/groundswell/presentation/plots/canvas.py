@@ -1,5 +1,6 @@
 """The look that all figures share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ CONTRAST = "#1b9e8a"
 DATA = "#9aa5ad"
 # More marks than this cannot be told apart on a page.
 MAX_MARKS = 2000
+_LEGIBLE_TURNS = 60
 # Matplotlib's dates start in year 1, as climate models' runs do, and an axis needs a margin before its data.
 _YEARS_DATED = (500, 9500)
 
@@ -64,6 +66,12 @@ def positions(at: Any) -> Any:
 def time_axis(time: Any, length: int) -> Any:
     """Where a series' rows are drawn. Rows without times are numbered from 0, as `predict` takes them."""
     return np.arange(length) if time is None else positions(time)
+
+
+def legible_cycle(turns: Sequence[Any]) -> int:
+    """Of cycles with these turns at each row, the longest in which the shorter ones can still be seen."""
+    lengths = np.array([len(own) / np.ptp(own) for own in turns])
+    return int(np.argmax(np.where(lengths < _LEGIBLE_TURNS * lengths.min(), lengths, 0)))
 
 
 def outline(values: Any) -> Any:

@@ -11,6 +11,7 @@ from groundswell.presentation.plots.canvas import (
     INK,
     draw_band,
     legend,
+    literal,
     outline,
     prepare,
     time_axis,
@@ -21,8 +22,9 @@ from groundswell.support.text import percent
 _HISTORY_DRAWN = 60
 
 
-def draw_volatility(ax: Any, time: Any, residuals: Floats, volatility: Floats) -> Any:
+def draw_volatility(ax: Any, time: Any, residuals: Floats, volatility: Floats, name: str | None) -> Any:
     ax = prepare(ax)
+    ax.set_ylabel(literal(name or "value"))
     x = time_axis(time, len(residuals))
     rows = outline(residuals)
     ax.plot(x[rows], residuals[rows], color=DATA, linewidth=0.6, label="residuals")

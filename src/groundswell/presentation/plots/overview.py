@@ -20,7 +20,6 @@ from groundswell.support.compiled import Floats
 
 _TAIL_BARS = 60
 _FEW, _FARTHEST_TAIL = 3, 1e-4
-CYCLES_DRAWN = 2
 _LEAST_PVALUE = 1e-5
 
 

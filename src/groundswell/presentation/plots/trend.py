@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from groundswell.presentation.plots.canvas import (
     ACCENT,
@@ -18,6 +19,7 @@ from groundswell.presentation.plots.canvas import (
     time_axis,
 )
 from groundswell.support.compiled import Floats
+from groundswell.support.text import number
 
 
 def draw_trend(ax: Any, time: Any, data: Floats, band: Sequence[Floats], label: str, name: str | None) -> Any:
@@ -67,6 +69,11 @@ def draw_geometric_mean(ax: Any, time: Any, data: Floats, logs: Sequence[Floats]
         ax, time, data, [np.exp(edge) for edge in logs], "geometric mean, with its 95% band", name
     )
     ax.set_yscale("log")
+    ratio = np.divide(*ax.get_ylim()[::-1])
+    ticks = MaxNLocator(6) if ratio < 10 else LogLocator(subs=(1, 2, 5) if ratio < 300 else (1,))
+    ax.yaxis.set(
+        major_locator=ticks, major_formatter=lambda tick, _: number(tick), minor_locator=NullLocator()
+    )
     return ax
 
 

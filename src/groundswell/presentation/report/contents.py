@@ -72,7 +72,9 @@ def analysis_contents(
     )
     if not pooled:
         spread += _density_charts(density)
-    method = _model_section(model, has_volatility_chart=not analysis.is_market)
+    method = _model_section(
+        model, has_volatility_chart=bool(analysis.volatility_ratio) and not analysis.is_market
+    )
     sections = [
         Section("Volatility" if analysis.is_market else "Trend", charts),
         Section("Distribution", spread, table=wording.table(analysis), notes=wording.notes(analysis)[-1:]),

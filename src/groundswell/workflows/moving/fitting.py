@@ -28,6 +28,9 @@ from groundswell.workflows.returns import Rhythm, are_gains_and_losses, turn_lik
 from groundswell.workflows.transform_choice import is_tamed_by_logs
 from groundswell.workflows.transforms import CHANGES, transform_series
 
+# In standard deviations. A share drifts by 0.15 of one in a month, and an economy by 0.8 in a quarter.
+_MOST_DRIFT = 0.4
+
 
 class Options(NamedTuple):
     transform: str
@@ -65,7 +68,9 @@ class SeriesModel:
     def is_market(self) -> bool:
         """Whether these are a price's returns. Other values about zero are if their volatility clusters."""
         is_clustered = self.transform == "none" and self.noise.fitted.has_moving_volatility
-        return self.is_returns and (self.transform == "log-returns" or is_clustered)
+        if not (self.is_returns and (self.transform == "log-returns" or is_clustered)):
+            return False
+        return bool(abs(np.nanmean(self.series.values)) < _MOST_DRIFT * np.nanstd(self.series.values))
 
     @property
     def last_time(self) -> Any:
