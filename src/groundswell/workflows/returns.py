@@ -46,6 +46,10 @@ def tidied(series: Observations) -> Observations:
     return series
 
 
+def is_intraday(timeline: Timeline) -> bool:
+    return timeline.unit == 1 and timeline.step < DAY / 2
+
+
 class Rhythm(NamedTuple):
     """The factor by which the time of day and of the week scales intraday returns. Others' is 1."""
 
@@ -56,11 +60,10 @@ class Rhythm(NamedTuple):
     def of(time: Any, returns: Floats, period: Any = "auto") -> "Rhythm":
         """A `period` that names cycles has those, at any pace."""
         timeline = Timeline.of(time, len(returns))
-        is_intraday = timeline.unit == 1 and timeline.step < DAY / 2
         dials = [
             Dial(timeline, cycle)
             for cycle in cycles_of(timeline, period, len(without_missing(returns)))
-            if cycle.is_required or (is_intraday and cycle.name != "year")
+            if cycle.is_required or (is_intraday(timeline) and cycle.name != "year")
         ]
         return Rhythm(timeline, scale_profile(dials, returns))
 

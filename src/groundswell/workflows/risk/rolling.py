@@ -1,5 +1,6 @@
 """One-step risk through a record, each figure from earlier values alone."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from groundswell.data import markets
 from groundswell.data.observations import Observations, observe
+from groundswell.data.timeline import Timeline
 from groundswell.models.fitted import FittedModel
 from groundswell.models.parameters import Specification
 from groundswell.models.quantiles import Quantiles
@@ -15,12 +17,14 @@ from groundswell.models.search.estimation import fit_model
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 from groundswell.support.parallel import Progress
-from groundswell.workflows.returns import Rhythm
+from groundswell.workflows.returns import Rhythm, is_intraday
 from groundswell.workflows.risk.holdings import Holdings
 from groundswell.workflows.risk.levels import RISKS
 from groundswell.workflows.risk.outcomes import joint_ranks, joint_shocks
 
 _DRAWS_PER_DATE = 5
+# Until this share of the window is new, a fit climbs from the last one and no model is chosen again.
+_RENEWED = 0.1
 
 
 class _Run(NamedTuple):
@@ -43,16 +47,23 @@ def rolling_risk(
 ) -> Floats:
     """Each row's value at risk and shortfall, NaN before the first start. Each start has a new fit."""
 
-    def estimate(x: Floats) -> FittedModel:
+    def search(x: Floats) -> FittedModel:
         return choose_model(x, like_returns=True).best if model is None else fit_model(x, model)
 
-    blocks = [np.full((2, starts.start), np.nan)]
-    for start in starts:
-        rows = slice(start - window, start + starts.step)
-        runs = [_fit_and_run_on(asset, rows, window, estimate) for asset in holdings.changes]
+    first = holdings.changes[0]
+    clock = first.time if is_intraday(Timeline.of(first.time, len(first.values))) else None
+    blocks, runs = [np.full((2, starts.start), np.nan)], list[_Run]()
+    for done, start in enumerate(starts):
+        rows, is_fresh = (
+            slice(start - window, start + starts.step),
+            done % math.ceil(_RENEWED * window / starts.step) == 0,
+        )
+        estimators = [search] * len(holdings.changes) if is_fresh else [run.fitted.refit for run in runs]
+        pairs = zip(holdings.changes, estimators, strict=True)
+        runs = [_fit_and_run_on(asset.values, clock, rows, window, estimate) for asset, estimate in pairs]
         blocks.append(_risk_after_sample(holdings, runs, p, sign))
         if on_progress:
-            on_progress(len(blocks) - 1, len(starts))
+            on_progress(done + 1, len(starts))
     return np.concatenate(blocks, axis=1)
 
 
@@ -76,10 +87,10 @@ def given_risk(changes: Observations, forecasts: Any) -> Floats:
 
 
 def _fit_and_run_on(
-    asset: Observations, rows: slice, window: int, estimate: Callable[[Floats], FittedModel]
+    values: Floats, clock: Any, rows: slice, window: int, estimate: Callable[[Floats], FittedModel]
 ) -> _Run:
-    """A window in which the price hardly moved reaches further back."""
-    values, first, start = asset.values, rows.start, rows.start + window
+    """A window in which the price hardly moved reaches further back. `clock` has any intraday times."""
+    first, start = rows.start, rows.start + window
     while first and np.count_nonzero(values[first:start]) < window / 4:
         first = max(first - window, 0)
     x = values[first : rows.stop]
@@ -87,8 +98,8 @@ def _fit_and_run_on(
     if np.nanmin(x[: start - first]) == np.nanmax(x[: start - first]):
         raise InputError(f"Nothing moves in the first {start:,} rows: start later, or use a longer window.")
     past, later = np.split(x, [start - first])
-    rhythm = Rhythm.of(None if asset.time is None else asset.time[first:start], past)
-    factors = rhythm.at(asset.time[start : rows.stop]) if rhythm.profile.parts else 1.0
+    rhythm = Rhythm.of(None if clock is None else clock[first:start], past)
+    factors = rhythm.at(clock[start : rows.stop]) if rhythm.profile.parts else 1.0
     fitted = estimate(past / rhythm.own).extended(later / factors)
     return _Run(fitted, factors * fitted.mean[len(past) :], factors * fitted.scale[len(past) :])
 
