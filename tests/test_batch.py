@@ -108,7 +108,10 @@ def test_ctrl_c_keeps_the_finished_rows(expected):
     with pytest.warns(UserWarning, match="Interrupted after 3 of 200"):
         table = gs.analyze_many([WIDE["s0"]] * 200, on_progress=interrupt)
     finished = table["error"].isna()
-    assert table["value_at_risk"][finished].tolist() == [expected["value_at_risk"][0]] * 3
+    # Code that a worker loads from the cache may round otherwise than that just compiled.
+    assert table["value_at_risk"][finished].tolist() == pytest.approx(
+        [expected["value_at_risk"][0]] * 3, 1e-12
+    )
     assert set(table["error"][~finished]) == {"not run: interrupted"}
 
 

@@ -11,7 +11,6 @@ from groundswell.support.compiled import Floats
 
 # Shares even in their log odds, from one in a hundred million to its complement.
 _SHARES = 1 / (1 + np.exp(-np.linspace(-18.5, 18.5, 297)))
-MOST_LEVEL = 0.999999
 # Past so few residuals, the order statistics give way to a generalised Pareto tail.
 _LAST_RANK = 10
 _TAIL_SHARE = 0.1

@@ -192,9 +192,11 @@ def _variance_block(
         for i in range(slopes):
             variance[1 + i, t] = memory[2 + i, 0]
         step(own, layout, state, np.nan if work[GAP, t] else work[SHOCK, t], partials)
-        # With the usual length as a constant, the compiler drops three loops.
+        # With the usual lengths as constants, the compiler drops three loops.
         if states == 1:
             _chain(np.int64(1), layout.means, slopes, partials, work, t, memory)  # type: ignore[arg-type]
+        elif states == 2:
+            _chain(np.int64(2), layout.means, slopes, partials, work, t, memory)  # type: ignore[arg-type]
         else:
             _chain(states, layout.means, slopes, partials, work, t, memory)
 

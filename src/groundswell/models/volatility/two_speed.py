@@ -45,9 +45,11 @@ def _step(theta: Floats, layout: Layout, state: Floats, shock: float, partials: 
         if layout.shapes:
             share = _SIZE_SHAPE / (theta[7] - 2 + _SIZE_SHAPE)
             usual, u_by_nu = usual * (1 - share), -usual * share**2 / _SIZE_SHAPE
-        room, damping = 1 / (1 + signed**2 / _SIZE_BOUND), 1 / math.sqrt(1 + signed**2 / _SIGN_BOUND)
-        u, v = signed**2 * room - usual, -signed * damping
-        u_slope, v_slope = 2 * signed * room**2, -(damping**3)
+        # Straight from the variance, so that the next step need not wait for its root.
+        room, damping = 1 / (variance + shock**2 / _SIZE_BOUND), 1 / (variance + shock**2 / _SIGN_BOUND)
+        u, v = shock**2 * room - usual, -shock * math.sqrt(damping)
+        u_slope = 2 * signed * (variance * room) ** 2
+        v_slope = -variance * damping * math.sqrt(variance * damping)
     state[1] = theta[4] * fast + theta[5] * u + theta[6] * v
     moved = theta[1] * slow + theta[2] * u + theta[3] * v + state[1]
     state[0] = sigma**2 * math.exp(2 * min(max(moved, -_MOST_LOG), _MOST_LOG))
