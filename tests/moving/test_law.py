@@ -108,6 +108,14 @@ def test_rare_events_have_a_chance_that_may_drift(seed):
     )
 
 
+def test_events_that_have_stopped_have_no_spread_to_shrink():
+    events = np.isin(np.arange(2000), [10, 160, 296, 1024]).astype(float)
+    analysis = gs.analyze(events)
+    assert analysis.distribution(1999).interval("ppf", 0.95) == (0, 0)
+    assert "9 values in 10 to be 0." in str(analysis)
+    assert "The spread" not in str(analysis)
+
+
 def test_a_river_stays_above_what_it_has_never_reached(shared):
     flow = gs.read_series(shared / "data/usgs_03335000_wildcat_creek.txt")
     assert flow.min() < gs.analyze(flow).distribution("1990-09-15").ppf(0.01) < 1.6 * flow.min()

@@ -18,7 +18,7 @@ _MOST_SLOTS_PER_ROW = 3
 
 def is_working_week(timeline: Timeline) -> bool:
     is_daily = timeline.has_dates and not timeline.is_monthly and abs(timeline.step - DAY) < ON_GRID * DAY
-    return bool(is_daily and timeline.span > 7 * DAY and timeline.time.day_of_week.max() <= FRIDAY)
+    return bool(is_daily and timeline.span > 7 * DAY and timeline.last_weekday <= FRIDAY)
 
 
 def working_days(timeline: Timeline, times: Any) -> Floats:

@@ -76,6 +76,11 @@ class Timeline:
         months = np.asarray(12 * self.time.year + self.time.month, dtype=np.float64)
         return months - months[0]
 
+    @cached_property
+    def last_weekday(self) -> int:
+        """The latest day of the week that has a row, from 0 for Monday."""
+        return int(self.time.day_of_week.max())
+
     @property
     def is_monthly(self) -> bool:
         return self._months is not None
@@ -167,13 +172,9 @@ class Timeline:
         if not (self.length > 1 and self.is_monthly):
             return re.sub(r"(?<= \d\d:\d\d):00", "", spoken_time(time))
         year = f"{time.year:04}"
-        return (
-            year
-            if self.step % 12 == 0
-            else f"{year} Q{time.quarter}"
-            if self.step == 3
-            else f"{year}-{time.month:02}"
-        )
+        if self.step % 12 == 0:
+            return year
+        return f"{year} Q{time.quarter}" if self.step == 3 else f"{year}-{time.month:02}"
 
     def time_of(self, row: int) -> Any:
         if self.time is None:

@@ -1,5 +1,6 @@
 """An analysis in words, for the person who asked: a price's risk, or where a level stands and may go."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -115,9 +116,10 @@ def _drift(analysis: AnalysisFigures) -> str:
 
 def _range(analysis: AnalysisFigures) -> str:
     figures, things = analysis.latest or analysis.pooled, "changes" if analysis.are_changes else "values"
-    quantiles = {row["p"]: analysis.size(Figure.of(row)).partition(" (")[0] for row in figures["quantiles"]}
+    ends = [row for row in figures["quantiles"] if row["p"] in (0.05, 0.95)]
     when = f"{at(analysis.span[1])}, expect" if analysis.latest else "Expect"
-    low, high = quantiles[0.05], quantiles[0.95]
+    low, high = (analysis.size(Figure.of(row)).partition(" (")[0] for row in ends)
+    high = low if ends[0]["estimate"] == ends[1]["estimate"] else high
     where = f"to be {low}" if low == high else f"to lie from {low} to {high}"
     masses = sorted(figures["point_masses"], key=lambda mass: -mass["probability"])[:2]
     common = [
@@ -128,13 +130,17 @@ def _range(analysis: AnalysisFigures) -> str:
     return f"{when} 9 {things} in 10 {', and '.join([where, *common])}."
 
 
+def _has_few_values(analysis: AnalysisFigures) -> bool:
+    return math.isclose(sum(mass["probability"] for mass in analysis.pooled["point_masses"]), 1)
+
+
 def _spread(analysis: AnalysisFigures) -> str:
     factors = {name: one for name, one in analysis.spread.items() if max(one, 1 / one) > _NOTABLE_FACTOR}
     drift, ratio, sentences = factors.pop("drift", None), analysis.volatility_ratio, []
     if drift:
         relative = " relative" if analysis.transform == "log" else ""
         sentences.append(f"The{relative} spread is now {number(drift, 2)} times what it was at the start.")
-    elif not (analysis.are_changes or analysis.is_market):
+    elif not (analysis.are_changes or analysis.is_market or _has_few_values(analysis)):
         sentences.append("The spread shows no lasting change.")
     if factors:
         cycles = (

@@ -130,7 +130,8 @@ def fit_law(
         # Each count moves at random within its unit, so that rounding gives its law back.
         moves = np.random.default_rng(0).uniform(-0.5, 0.5, len(values))
         noise = noise + (np.log1p(moves / np.maximum(values, 1)) if is_logged else moves)
-    scale = scale_profile([*seasons, drift] if drifts else seasons, noise)
+    # Where every value is a point mass, their chances are the whole law.
+    scale = scale_profile([*seasons, *[drift] * drifts] if limits.is_bulk.any() else [], noise)
     if scale.parts:
         noise = noise / np.exp(scale.at(None, timeline.positions))
     # Only a cycle that moves the level or the scale is likely to move the shape.
