@@ -55,7 +55,7 @@ def test_regular_times_come_out_regular(read, header, times, spelling, direction
     cells = times.strftime(spelling.replace("%m/%d", "%m/15"))
     series = read(rows(f"{header},v", cells[::direction], VALUES[: len(times)][::direction]))
     expected = times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times
-    assert series.index.equals(expected + pd.Timedelta(days=14 * ("/" in spelling)))
+    assert list(series.index) == list(expected + pd.Timedelta(days=14 * ("/" in spelling)))
     assert series.tolist() == VALUES[: len(times)].tolist()
 
 
@@ -103,7 +103,7 @@ def test_only_the_finest_periods_are_kept(read, header, months, others):
     years = range(2001, 2021)
     times = [cell.format(year, at) for year in years for at, cell in enumerate([months] * 12 + others, 1)]
     series = read(rows(f"{header},v", times))
-    assert series.index.equals(pd.date_range("2001", periods=240, freq="MS"))
+    assert list(series.index) == list(pd.date_range("2001", periods=240, freq="MS"))
     assert series.iloc[12] == VALUES[12 + len(others)]
     assert f"out {20 * len(others)} rows for longer periods" in describe_source(series.attrs["source"])
 
@@ -130,7 +130,7 @@ def test_offsets_keep_the_instants_and_the_local_clock(read, zone, spelling):
     hours = pd.date_range("2021-01-13", periods=3000, freq="5h", tz=zone)
     index = read(rows("date,time,v" if "," in spelling else "time,v", hours.strftime(spelling))).index
     assert (index == hours).all()
-    assert index.tz_localize(None).equals(hours.tz_localize(None))
+    assert list(index.tz_localize(None)) == list(hours.tz_localize(None))
 
 
 def test_offsets_that_no_zone_has_give_utc(read):
@@ -207,12 +207,14 @@ def test_a_grid_of_water_years_is_refused(read):
 
 @pytest.mark.parametrize("key", [lambda t: t.month, lambda t: -t.year, lambda t: f"{t.month}/{t.year}"])
 def test_rows_in_another_order_are_only_sorted(read, key):
-    assert read(rows("date,v", [month.date() for month in sorted(MONTHS, key=key)])).index.equals(MONTHS)
+    assert list(read(rows("date,v", [month.date() for month in sorted(MONTHS, key=key)])).index) == list(
+        MONTHS
+    )
 
 
 def test_a_year_and_its_quarter_may_be_parted_by_a_point(read):
     series = read(rows("time,v", [f"{year}.{quarter}" for year in range(1990, 1995) for quarter in "1234"]))
-    assert series.index.equals(pd.date_range("1990", periods=20, freq="QS"))
+    assert list(series.index) == list(pd.date_range("1990", periods=20, freq="QS"))
 
 
 def test_a_dash_for_a_unit_is_no_row(read):

@@ -6,11 +6,12 @@ import numpy as np
 
 from groundswell.marginal.laws import Indices
 from groundswell.marginal.tables import TabulatedLaw
-from groundswell.support.compiled import Floats, compiled
+from groundswell.support.compiled import Floats, compiled, inlined
 from groundswell.support.lazy import cached_property
 
-# In quartile ranges to each side.
-_GUIDED_SPREADS = 12
+# In quartile ranges. The guide's cells double in width with each doubling of the distance from here.
+_EVEN_SPREADS = 6
+_MANTISSA_BITS, _BITS_OF_ONE = 52, 0x3FF << 52
 _MOST_GUIDE_CELLS = 2**17
 _MAX_POSITION = 2.0**40
 _MAX_LEVELS = 2**16
@@ -67,39 +68,58 @@ def _nodes(means: Floats, scales: Floats, resolution: float, has_volatility: boo
     return np.unique(keys, return_inverse=True)[1]
 
 
+@inlined
+def _guide_key(distance: float, shift: int) -> int:
+    """A rising integer, like a signed logarithm in the tails: the leading bits of a float."""
+    size = (np.float64(1.0 + abs(distance)).view(np.int64) - _BITS_OF_ONE) >> shift
+    return -size if distance < 0 else size  # type: ignore[return-value]
+
+
 @compiled
 def _add_states(
     at: Floats,
     means: Floats,
     precisions: Floats,
     weights: Floats,
-    knots: Floats,
     pieces: Floats,
-    guide: Indices,
-    start: float,
-    step: float,
+    centre: float,
+    per_unit: float,
+    shift: int,
     out: Floats,
 ) -> None:
-    """Add each state's weight times a piecewise quadratic, which is constant outside its knots."""
-    first, last, beyond = knots[0], knots[len(knots) - 1], pieces[len(knots) - 1, 0]
-    per_step, last_slot = 1 / step, len(guide) - 2.0
+    """Write the pdf and the cdf. A row of `pieces` is a knot, and the shocks' cdf, pdf and slope there."""
+    cells = len(pieces) - 1
+    first, last, beyond = pieces[0, 0], pieces[cells, 0], pieces[cells, 1]
+    # The guide has the lowest cell for each key, which spares most of a binary search.
+    origin = _guide_key((first - centre) * per_unit, shift) - 1
+    slots = _guide_key((last - centre) * per_unit, shift) - origin + 2
+    guide, lowest = np.zeros(slots + 1, np.intp), 0
+    for slot in range(slots + 1):
+        while (
+            lowest < cells - 1
+            and _guide_key((pieces[lowest + 1, 0] - centre) * per_unit, shift) < origin + slot
+        ):
+            lowest += 1
+        guide[slot] = lowest
     # States are in order, so one point at a time walks through the table instead of jumping about in it.
     for point in range(len(at)):
-        value, total = at[point], 0.0
+        value, density, share = at[point], 0.0, 0.0
         for node in range(len(means)):
             z = (value - means[node]) * precisions[node]
-            if z < first or z >= last:
-                total += weights[node] * beyond if z >= last else 0.0
+            if not first <= z < last:
+                share += weights[node] * beyond if z >= last else 0.0
                 continue
-            slot = np.uint64(int(min(max((z - start) * per_step + 1.0, 0.0), last_slot)))
-            low, high = guide[slot], guide[slot + np.uint64(1)]
+            place = np.uint64(_guide_key((z - centre) * per_unit, shift) - origin)
+            low, high = guide[place], guide[place + np.uint64(1)]
             while high - low > 1:
                 middle = (low + high + 1) >> 1
-                low, high = (middle, high) if knots[np.uint64(middle)] <= z else (low, middle - 1)
-            cell = np.uint64(high - (knots[np.uint64(high)] > z))
-            z -= knots[cell]
-            total += weights[node] * (pieces[cell, 0] + z * (pieces[cell, 1] + z * pieces[cell, 2]))
-        out[point] += total
+                low, high = (middle, high) if pieces[np.uint64(middle), 0] <= z else (low, middle - 1)
+            cell = np.uint64(high - (pieces[np.uint64(high), 0] > z))
+            z -= pieces[cell, 0]
+            height, rise = pieces[cell, 2], z * pieces[cell, 3]
+            density += weights[node] * precisions[node] * (height + rise)
+            share += weights[node] * (pieces[cell, 1] + z * (height + 0.5 * rise))
+        out[0, point], out[1, point] = max(density, 0.0), share
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,46 +128,32 @@ class Mixture:
     shocks: TabulatedLaw
 
     def pdf(self, at: Floats) -> Floats:
-        pieces = np.zeros((len(self.shocks.knots), 3))
-        pieces[:-1, 0], pieces[:-1, 1] = self.shocks.heights[:-1], self.shocks.slopes
-        return np.maximum(self._sum(at, self.states.weights / self.states.scales, pieces), 0.0)
+        return self._pdf_and_cdf(at)[0]
 
     def cdf(self, at: Floats) -> Floats:
-        pieces = np.zeros((len(self.shocks.knots), 3))
-        pieces[:, 0], pieces[:, 1] = self.shocks.cumulative, self.shocks.heights
-        pieces[:-1, 2] = self.shocks.slopes / 2
-        return self._sum(at, self.states.weights, pieces)
+        return self._pdf_and_cdf(at)[1]
 
     @cached_property
-    def _guide(self) -> tuple[Indices, float, float]:
-        """The cell under each point of an even grid over the bulk, which spares most of a binary search."""
-        knots = self.shocks.knots
-        centre, spread = self.shocks.centre_and_spread
-        low, high = (
-            max(knots[0], centre - _GUIDED_SPREADS * spread),
-            min(knots[-1], centre + _GUIDED_SPREADS * spread),
-        )
-        middle = min(int(np.searchsorted(knots, centre)), len(knots) - 1)
-        cells = int(min((high - low) / max(knots[middle] - knots[middle - 1], 1e-300) + 1, _MOST_GUIDE_CELLS))
-        step = (high - low) / cells
-        slots = np.clip(np.ceil((knots[1:-1] - low) / step) + 1, 1, cells + 2).astype(np.intp)
-        return np.cumsum(np.bincount(slots, minlength=cells + 3)), float(low), float(step)
+    def _table(self) -> tuple[Floats, float, float, int]:
+        """The pieces, and the scale of a guide that is about as fine as the middle cell."""
+        shocks, knots = self.shocks, self.shocks.knots
+        centre, spread = shocks.centre_and_spread
+        unit, middle = _EVEN_SPREADS * spread or 1.0, min(int(np.searchsorted(knots, centre)), len(knots) - 1)
+        octaves = 2 + np.log2(1 + np.abs(knots[[0, -1]] - centre) / unit).sum()
+        each = min(2 * unit / max(knots[middle] - knots[middle - 1], 1e-300), _MOST_GUIDE_CELLS / octaves)
+        pieces = np.column_stack((knots, shocks.cumulative, shocks.heights, np.append(shocks.slopes, 0.0)))
+        return pieces, float(centre), float(1 / unit), _MANTISSA_BITS - int(np.log2(max(each, 1)))
 
-    def _sum(self, at: Floats, weights: Floats, pieces: Floats) -> Floats:
-        points = np.asarray(at, dtype=np.float64).flatten()
-        unknown = np.isnan(points)
-        out = np.where(unknown, np.nan, 0.0)
-        points[unknown] = -np.inf
-        states = self.states
-        _add_states(
-            points, states.means, 1 / states.scales, weights, self.shocks.knots, pieces, *self._guide, out
-        )
-        return out.reshape(np.shape(at))
+    def _pdf_and_cdf(self, at: Floats) -> Floats:
+        points, states = np.asarray(at, dtype=np.float64).flatten(), self.states
+        out = np.empty((2, len(points)))
+        _add_states(points, states.means, 1 / states.scales, states.weights, *self._table, out)
+        return np.where(np.isnan(points), np.nan, out).reshape(2, *np.shape(at))
 
     def tabulate(self) -> TabulatedLaw:
         """A table whose cells are halved until each holds the probability that it should."""
         knots = self._first_knots()
-        heights, below = self.pdf(knots), self.cdf(knots)
+        heights, below = values = self._pdf_and_cdf(knots)
         for _ in range(_MAX_REFINEMENTS):
             masses, areas = np.diff(below), np.diff(knots) * (heights[1:] + heights[:-1]) / 2
             middles = (knots[1:] + knots[:-1]) / 2
@@ -156,8 +162,7 @@ class Mixture:
             if not len(cells) or len(knots) > _MAX_KNOTS:
                 break
             knots = np.insert(knots, cells + 1, middles[cells])
-            heights = np.insert(heights, cells + 1, self.pdf(middles[cells]))
-            below = np.insert(below, cells + 1, self.cdf(middles[cells]))
+            heights, below = values = np.insert(values, cells + 1, self._pdf_and_cdf(middles[cells]), axis=1)
         return TabulatedLaw.of(knots, heights)
 
     def _first_knots(self) -> Floats:
