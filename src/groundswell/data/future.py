@@ -77,11 +77,13 @@ def _next_times(timeline: Timeline, count: int) -> Any:
 
     if timeline.is_monthly:
         end = pd.offsets.MonthEnd(0) if timeline.time.is_month_end.all() else pd.DateOffset(months=0)
-        return pd.DatetimeIndex([last + pd.DateOffset(months=round(step * ahead)) + end for ahead in steps])
+        dates = [last + pd.DateOffset(months=round(step * ahead)) + end for ahead in steps]
+        return pd.DatetimeIndex(dates, dtype=timeline.time.dtype)
     open_steps = _open_steps(timeline, count)
-    if open_steps is None and not timeline._skips_clock_changes:
-        return last + pd.to_timedelta(steps * step, "s")
     ahead = pd.to_timedelta((steps if open_steps is None else open_steps) * step, "s")
+    ahead = ahead.round(last.unit).as_unit(last.unit)
+    if open_steps is None and not timeline._skips_clock_changes:
+        return last + ahead
     return timeline._in_own_zone(last.tz_localize(None) + ahead)
 
 

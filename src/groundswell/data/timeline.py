@@ -183,6 +183,11 @@ class Timeline:
 
 
 def as_listed(at: Any) -> Any:
+    if hasattr(at, "to_datetime64"):
+        import pandas as pd
+
+        # In a list, pandas 2 would not take a date before 1677 for one.
+        return pd.Series(at, [0]).array
     return at if np.ndim(at) else np.atleast_1d(at) if hasattr(at, "shape") else [at]
 
 

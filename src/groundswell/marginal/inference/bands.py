@@ -17,6 +17,8 @@ _MAX_POINTS = 128
 _DRAWS = 2000
 _TAIL_POINTS = 48
 _TAIL_DEPTH = 1e-3
+# Far more than any series has. SciPy 1.14's beta quantiles fail at much larger counts.
+_MOST_COUNT = 1e9
 _LEAST_SHARE = 1e-12
 
 
@@ -82,7 +84,7 @@ def quantile_interval(
 def share_interval(p: float, errors: Errors, level: float) -> Floats:
     """As from a count of so many independent values as would pin the share as well."""
     inner = min(max(p, _LEAST_SHARE), 1 - _LEAST_SHARE)
-    effective = 1 / max(float(np.sum(errors.rows**2)) / (inner * (1 - inner)), _LEAST_SHARE)
+    effective = 1 / max(float(np.sum(errors.rows**2)) / (inner * (1 - inner)), 1 / _MOST_COUNT)
     return counted_interval(p, effective, errors.freedom, level)
 
 
