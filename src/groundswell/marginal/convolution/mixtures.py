@@ -12,7 +12,7 @@ from groundswell.support.lazy import cached_property
 # In quartile ranges. The guide's cells double in width with each doubling of the distance from here.
 _EVEN_SPREADS = 6
 _MANTISSA_BITS, _BITS_OF_ONE = 52, 0x3FF << 52
-_MOST_GUIDE_CELLS = 2**17
+_MOST_GUIDE_CELLS = 2**19
 _MAX_POSITION = 2.0**40
 _MAX_LEVELS = 2**16
 _MAX_NODES = 60_000
@@ -93,7 +93,7 @@ def _add_states(
     # The guide has the lowest cell for each key, which spares most of a binary search.
     origin = _guide_key((first - centre) * per_unit, shift) - 1
     slots = _guide_key((last - centre) * per_unit, shift) - origin + 2
-    guide, lowest = np.zeros(slots + 1, np.intp), 0
+    guide, lowest = np.zeros(slots + 1, np.int32), 0
     for slot in range(slots + 1):
         while (
             lowest < cells - 1
@@ -101,15 +101,19 @@ def _add_states(
         ):
             lowest += 1
         guide[slot] = lowest
+    shocks, places = np.empty(len(means)), np.empty(len(means), np.uint64)
     # States are in order, so one point at a time walks through the table instead of jumping about in it.
     for point in range(len(at)):
         value, density, share = at[point], 0.0, 0.0
+        # This loop has no branch, so it vectorises. Outside the table the place is 0.
         for node in range(len(means)):
-            z = (value - means[node]) * precisions[node]
-            if not first <= z < last:
-                share += weights[node] * beyond if z >= last else 0.0
+            z = shocks[node] = (value - means[node]) * precisions[node]
+            share += weights[node] * beyond * (z >= last)
+            places[node] = (_guide_key((z - centre) * per_unit, shift) - origin) * ((first <= z) & (z < last))
+        for node in range(len(means)):
+            place, z = places[node], shocks[node]
+            if not place:
                 continue
-            place = np.uint64(_guide_key((z - centre) * per_unit, shift) - origin)
             low, high = guide[place], guide[place + np.uint64(1)]
             while high - low > 1:
                 middle = (low + high + 1) >> 1

@@ -140,7 +140,7 @@ class _Walk:
         search, odds = self.search, _ODDS_IF_RETURNS if like_returns else _ODDS_IF_UNKNOWN
         if has_ties(search.data) or not (like_returns or self.best.model.has_moving_volatility):
             return
-        if not like_returns and search.count > 4 * _TRIAL:
+        if not like_returns and search.count > 2 * _TRIAL:
             latest = without_missing(search.data)[-_TRIAL:]
             if (
                 np.ptp(latest)
