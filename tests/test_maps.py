@@ -58,7 +58,7 @@ def test_a_map_keeps_its_labels_and_leaves_masked_cells_empty(field, found):
     assert found["slope"][:2].mean() == pytest.approx(2, abs=0.15)
     assert (found["qvalue"][:2] < 0.05).all()
     assert (found["qvalue"][2:] < 0.05).sum() <= 1
-    assert found.isel(lat=3, lon=[3, 5]).to_array().isnull().all()
+    assert found.isel(lat=3, lon=[3, 5]).to_dataarray().isnull().all()
     assert (found["slope"][3, 4], found["pvalue"][3, 4], found["first"][3, 4]) == (0, 1, 271.35)
 
 
@@ -79,8 +79,8 @@ def test_cells_of_every_kind_agree_with_their_own_trend():
     one = gs.trend(field[:, 1, 0])
     rate = one.rate(per="year")
     expected = [rate.value, rate.low, rate.high, rate.pvalue, one.values[0], one.values[-1]]
-    assert_allclose(exact.drop_vars("qvalue").isel(lat=1, lon=0).to_array(), expected)
-    gaps = abs(shared - exact)[["slope", "low", "high"]].to_array() / (exact["high"] - exact["low"])
+    assert_allclose(exact.drop_vars("qvalue").isel(lat=1, lon=0).to_dataarray(), expected)
+    gaps = abs(shared - exact)[["slope", "low", "high"]].to_dataarray() / (exact["high"] - exact["low"])
     assert gaps.median() < 0.01
     assert dict(zip(kinds, gaps.max(("variable", "lon")).values < 0.15, strict=True)) == dict.fromkeys(
         kinds, True

@@ -89,6 +89,14 @@ class EstimatedLaw:
             errors_at = partial(bootstrap_errors, self.noise, rng=bootstrap)
         return partial(_derived_errors, self.offset, errors_at) if self.offset else errors_at
 
+    def _neighbours(self, level: float) -> list[tuple[TabulatedLaw, TabulatedLaw]]:
+        return self.offset.neighbours(float(ndtri((1 + level) / 2))) if self.offset else []
+
+    def _range(self, level: float) -> tuple[float, float]:
+        """Of the values that this law or any neighbour can take."""
+        tables = [self.table, *(table for pair in self._neighbours(level) for table in pair)]
+        return float(min(one.knots[0] for one in tables)), float(max(one.knots[-1] for one in tables))
+
     def _widened(
         self, ends: Sequence[float], level: float, figure: Callable[[TabulatedLaw], float]
     ) -> tuple[float, float]:
@@ -96,8 +104,7 @@ class EstimatedLaw:
 
         They are taken at their full size, since a tail's probability is far from linear in them.
         """
-        pairs = self.offset.neighbours(float(ndtri((1 + level) / 2))) if self.offset else []
-        if not pairs:
+        if not (pairs := self._neighbours(level)):
             return ends[0], ends[1]
         estimate = figure(self.table)
         moves = np.array([[figure(table) - estimate for table in pair] for pair in pairs])
@@ -132,6 +139,10 @@ class EstimatedLaw:
             return float((law.lower_mean if quantity == "expected_shortfall" else law.ppf)(np.array(share)))
 
         low, high = self._widened((low, high), level, figure)
+        # Errors added in quadrature could pass a floor or a ceiling.
+        least, most = self._range(level)
+        least, most = (-most, -least) if is_mirrored else (least, most)
+        low, high = max(low, least) if math.isfinite(low) else low, min(high, most)
         if self.is_whole and quantity != "expected_shortfall":
             low, high = np.rint([low, high]).tolist()
         return (0.0 - high, 0.0 - low) if is_mirrored or quantity != "ppf" else (low + 0.0, high + 0.0)

@@ -9,7 +9,7 @@ from groundswell.marginal.convolution.mixtures import Mixture, States, compress
 from groundswell.marginal.estimates import DensityEstimate
 from groundswell.marginal.inference.bands import ErrorsAt, error_points
 from groundswell.marginal.inference.uncertainty import Errors
-from groundswell.marginal.tables import TabulatedLaw
+from groundswell.marginal.tables import MAX_LOG, TabulatedLaw
 from groundswell.support.compiled import Floats
 from groundswell.support.lazy import cached_property
 
@@ -74,6 +74,7 @@ class Offset:
 
     def errors(self, noise_errors: ErrorsAt, at: Floats, cumulative: bool) -> Errors:
         """The noise's errors, averaged over the offsets."""
+        at = np.maximum(at, np.exp(-MAX_LOG)) if self.exponentiate else at
         points, states = np.log(at) if self.exponentiate else at, self._states
         reached = (points[:, None] - states.means) / states.scales
         grid = error_points(self.noise.table, reached.ravel())

@@ -79,7 +79,8 @@ def _extend_tail(falling: Floats, values: Floats, sign: int) -> None:
         return
     logs = np.log(falling[:used] / threshold)
     first, second = logs.mean(), np.mean(logs * logs)
-    bounded = 1 - 0.5 / (1 - first**2 / second)
+    # No tail ends more abruptly than a uniform law's, however alike a few largest values are.
+    bounded = 1 - 0.5 / max(1 - first**2 / second, 0.25)
     index = min(first + bounded, _HEAVIEST_TAIL)
     scale = threshold * first * (1 - bounded) * (used / rank) ** index
     ranks = _SHARES[_SHARES * (len(falling) + 1) < rank] * (len(falling) + 1)

@@ -162,6 +162,8 @@ def _next_value(analysis: AnalysisFigures) -> str:
     step, thing = analysis.next_step, "change" if analysis.are_changes else "value"
     low, median, high = analysis.sizes(step["low"], step["median"], step["high"])
     odds, sure = round(1 / (1 - step["p"])), round(100 * (2 * step["p"] - 1))
+    if not sure:
+        return f"The next {thing} should be near {median}. The record is too short to say how near."
     if low == high:
         return f"The next {thing} will be {median}, with a chance of at least {sure}%."
     if low == median:

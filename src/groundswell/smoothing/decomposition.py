@@ -126,7 +126,9 @@ def _is_favoured(cycle: CycleTerm, problem: TrendProblem) -> bool:
     pilot = problem.first.pilot
     if pilot is None:
         return False
-    cosine_and_sine = [*slow_columns([cycle], pilot.blocks, problem.used_rows).values()][:2]
+    # A day is a harmonic of a week, so only what the other cycles lack counts.
+    seen = slow_columns([*problem.terms, cycle], pilot.blocks, problem.used_rows)
+    cosine_and_sine = [column for (term, _), column in seen.items() if term == len(problem.terms)][:2]
     if not 0 < len(cosine_and_sine) < pilot.components.freedom:
         return False
     return log_odds_on(pilot, cosine_and_sine, tuning.CYCLE_SIZE, odds=(1.0, 1.0)) > 0

@@ -32,6 +32,9 @@ class Moment:
 
     def _table(self, state: States) -> TabulatedLaw:
         law, limits = self.law, self.law.limits
+        if not limits.is_bulk.any():
+            # The noise has no part in such a law, and may be nothing but rounding.
+            return TabulatedLaw.of(limits.points[[0, -1]], np.ones(2)).beside(limits.points, state.shares[0])
         table = self.noise.table.mapped(lambda steady: law.sums(steady[None], state)[0])
         if law.is_logged:
             table = table.exponentiated(self.noise.sample.count)
