@@ -12,6 +12,7 @@ from groundswell.api.results import HypothesisTest, Reported, Summary, files_beh
 from groundswell.data.observations import Observations
 from groundswell.data.times import plain_time
 from groundswell.data.values import MAX_LENGTH
+from groundswell.models.quantiles import RISKS
 from groundswell.presentation import risk_wording as wording
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError, check_count
@@ -81,7 +82,7 @@ class Backtest(Reported):
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each day that has a forecast."""
-        columns = {"value": self._days.values, **dict(zip(levels.RISKS, self._risks, strict=True))}
+        columns = {"value": self._days.values, **dict(zip(RISKS, self._risks, strict=True))}
         return self._days.frame(columns | {"breach": self._breaches})
 
     def to_dict(self) -> dict[str, Any]:

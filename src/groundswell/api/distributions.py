@@ -9,8 +9,9 @@ import numpy as np
 
 from groundswell.api.results import DEFAULT_SEED, Band, Interval, Result, Seed, Summary
 from groundswell.data.adapters import shaped_like
-from groundswell.marginal.distribution import RISK_LEVELS, RISKS, EstimatedLaw
+from groundswell.marginal.distribution import RISK_LEVELS, EstimatedLaw
 from groundswell.marginal.inference.bands import ErrorsAt, density_band
+from groundswell.models.quantiles import RISKS
 from groundswell.presentation import density_wording as wording
 from groundswell.support.arrays import read_only
 from groundswell.support.compiled import Floats

@@ -9,13 +9,13 @@ import numpy as np
 from groundswell.api.results import Interval, Result, Summary
 from groundswell.models.fitted import FittedModel
 from groundswell.models.forecasting import future_paths, next_law
-from groundswell.models.quantiles import Quantiles
+from groundswell.models.quantiles import RISKS, Quantiles
 from groundswell.support.arrays import read_only
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError, check_choice, check_probability
 from groundswell.support.lazy import cached_property
 from groundswell.support.text import number, percent
-from groundswell.workflows.risk.levels import RISKS, checked_level, error_factor, interval, sign_of
+from groundswell.workflows.risk.levels import checked_level, error_factor, interval, sign_of
 from groundswell.workflows.wandering import is_level
 
 if TYPE_CHECKING:

@@ -12,6 +12,7 @@ from groundswell.api.results import DEFAULT_SEED, Reported, Seed, Summary, files
 from groundswell.data.times import plain_time
 from groundswell.models.fitted import FittedModel
 from groundswell.models.forecasting import MAX_HORIZON
+from groundswell.models.quantiles import RISKS
 from groundswell.presentation import risk_wording as wording
 from groundswell.support.errors import InputError, check_count, check_positive
 from groundswell.support.lazy import cached_property
@@ -69,7 +70,7 @@ class Risk(Reported):
         table = pd.DataFrame(
             {"weight": 1.0 if weights is None else weights}, pd.Index(self.fits, name="asset")
         )
-        for risk, p in zip(levels.RISKS, self._levels[0], strict=True):
+        for risk, p in zip(RISKS, self._levels[0], strict=True):
             shares = 1.0 if gains is None else outcomes.contribution_shares(gains, risk, p, self._sign)
             for column in filter(first.__contains__, (risk, f"{risk}_percent", f"{risk}_money")):
                 table[column] = shares * first[column]
@@ -89,7 +90,7 @@ class Risk(Reported):
         for horizon, law in self._outcomes.laws.items():
             for pair in self._levels:
                 rows.append(row := {"horizon": horizon, "level": pair[0], "es_level": pair[1]})
-                for risk, p in zip(levels.RISKS, pair, strict=True):
+                for risk, p in zip(RISKS, pair, strict=True):
                     row |= outcomes.figures(self._holdings, self._cores, law, horizon, risk, p, self._sign)
                     if self.position:
                         row[f"{risk}_money"] = self.position * row[f"{risk}_percent"] / 100

@@ -13,16 +13,17 @@ from groundswell.marginal.estimates import DensityEstimate
 from groundswell.marginal.inference import bands
 from groundswell.marginal.inference.uncertainty import Errors, asymptotic_errors, bootstrap_errors
 from groundswell.marginal.tables import TabulatedLaw
+from groundswell.models.quantiles import RISKS
+from groundswell.support.arrays import even_shares
 from groundswell.support.compiled import Floats
 
-RISKS = ("value_at_risk", "expected_shortfall")
 RISK_LEVELS = (0.99, 0.95, 0.9)
 _QUANTILES_SHOWN = (0.01, 0.05, 0.5, 0.95, 0.99)
 _USUAL_LEVEL = 0.95
 _LEAST_SHARE = 1e-12
 _GRID_POINTS = 256
 _GRID_TAIL = 0.001
-_WITHIN_TAIL = (np.arange(2000) + 0.5) / 2000
+_WITHIN_TAIL = even_shares(2000)
 # A level needs this many values expected beyond it, or the far end of its interval is unbounded.
 _VALUES_BEYOND = 2.0
 

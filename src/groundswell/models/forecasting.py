@@ -6,6 +6,7 @@ import numpy as np
 
 from groundswell.models.fitted import FittedModel
 from groundswell.models.quantiles import Quantiles
+from groundswell.support.arrays import even_shares
 from groundswell.support.compiled import Floats
 
 MAX_HORIZON = 2000
@@ -39,7 +40,7 @@ def path_count(horizon: int) -> int:
 
 def future_paths(fitted: FittedModel, horizon: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Shocks and the paths that they drive, each of shape (paths, horizon)."""
-    pool = fitted.shock_quantiles.at((np.arange(_POOLED_SHOCKS) + 0.5) / _POOLED_SHOCKS)
+    pool = fitted.shock_quantiles.at(even_shares(_POOLED_SHOCKS))
     shocks = rng.choice(pool, (path_count(horizon), horizon))
     return shocks, fitted.simulate(shocks, onward=True)
 

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from groundswell.models.shocks.base import ShockLaw
+from groundswell.support.arrays import even_shares
 from groundswell.support.compiled import Floats
 
+RISKS = ("value_at_risk", "expected_shortfall")
 # Shares even in their log odds, from one in a hundred million to its complement.
 _SHARES = 1 / (1 + np.exp(-np.linspace(-18.5, 18.5, 297)))
 # Past so few residuals, the order statistics give way to a generalised Pareto tail.
@@ -28,7 +30,7 @@ class Quantiles(NamedTuple):
 
     @staticmethod
     def of_sample(outcomes: Floats) -> "Quantiles":
-        return Quantiles((np.arange(len(outcomes)) + 0.5) / len(outcomes), np.sort(outcomes))
+        return Quantiles(even_shares(len(outcomes)), np.sort(outcomes))
 
     def at(self, shares: Floats | float) -> Floats:
         rows = slice(None)

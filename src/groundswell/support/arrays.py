@@ -24,3 +24,8 @@ def moving_average(values: Floats, weights: Floats, window: Floats) -> Floats:
     middle = slice(len(window) // 2, len(window) // 2 + len(values))
     totals, masses = (np.convolve(part, window)[middle] for part in (values * weights, weights))
     return totals / np.maximum(masses, 1e-300)
+
+
+def even_shares(count: int) -> Floats:
+    """The middles of so many equal parts of 0 to 1."""
+    return (np.arange(count) + 0.5) / count

@@ -16,6 +16,7 @@ from scipy.special import expit
 from groundswell.data.future import MOST_STEPS, following
 from groundswell.data.timeline import YEAR
 from groundswell.marginal.tables import TabulatedLaw
+from groundswell.support.arrays import even_shares
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 from groundswell.support.lazy import cached_property
@@ -126,7 +127,7 @@ class Extremes:
     def _scores(self) -> _Scores:
         law, side, times = self.law, self.side, following(self.law.course.timeline, "year")
         some = times[np.random.default_rng(0).permutation(len(times))[:_MOST_TIMES]]
-        climates = (np.arange(_CLIMATES) + 0.5) / _CLIMATES if self.climate is None else [self.climate]
+        climates = even_shares(_CLIMATES) if self.climate is None else [self.climate]
         years = [law.states(some, climate) for climate in climates]
         steady = -self.noise.mirrored.ppf(_TAIL_SHARES) if side > 0 else self.noise.ppf(_TAIL_SHARES)
         reached = np.array([np.max(side * law.values(steady[None], year), axis=0) for year in years])

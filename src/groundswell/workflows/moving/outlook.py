@@ -14,7 +14,7 @@ from groundswell.models.correlation import sample_autocorrelation
 from groundswell.models.fitted import FittedModel
 from groundswell.models.forecasting import next_law, next_moments
 from groundswell.models.quantiles import Quantiles
-from groundswell.support.arrays import without_missing
+from groundswell.support.arrays import even_shares, without_missing
 from groundswell.support.compiled import Floats
 from groundswell.support.lazy import cached_property
 from groundswell.workflows.moving.fitting import SeriesModel
@@ -25,10 +25,6 @@ from groundswell.workflows.transforms import CHANGES
 _MOST_PATHS, _FEWEST_PATHS, _SIMULATED_VALUES = 10_000, 1000, 2_000_000
 _FIRST_VALUES = 2**14
 _GOLDEN = (5**0.5 - 1) / 2
-
-
-def _even_shares(count: int) -> Floats:
-    return (np.arange(count) + 0.5) / count
 
 
 def times_after(series: Observations, horizon: Any) -> Any:
@@ -112,7 +108,7 @@ class Outlook:
         law = next_law(self._noise)
         if self.model.is_returns:
             return law
-        return Quantiles.of_sample(self._with_errors(law.at(_even_shares(_FIRST_VALUES))[:, None])[:, 0])
+        return Quantiles.of_sample(self._with_errors(law.at(even_shares(_FIRST_VALUES))[:, None])[:, 0])
 
     @cached_property
     def _paths(self) -> Floats:
@@ -120,7 +116,7 @@ class Outlook:
         steps, rng = self.steps, np.random.default_rng(self.seed)
         count = min(max(_SIMULATED_VALUES // steps, _FEWEST_PATHS), _MOST_PATHS)
         # Every step has the same even spread of shocks, in an order of its own.
-        pool = self._noise.shock_quantiles.at(_even_shares(count))
+        pool = self._noise.shock_quantiles.at(even_shares(count))
         shocks = rng.permuted(np.repeat(pool[:, None], steps, axis=1), axis=0)
         paths = self._noise.simulate(np.ascontiguousarray(shocks), onward=True)
         return (paths if self.model.is_returns else self._with_errors(paths)).T
@@ -159,6 +155,6 @@ class Outlook:
 
         Each step is left sorted, so the rows are no longer paths.
         """
-        moves, lasting = np.sort(moves, axis=0), self.long_run.ppf(_even_shares(len(moves)))
+        moves, lasting = np.sort(moves, axis=0), self.long_run.ppf(even_shares(len(moves)))
         bounds = np.column_stack([moves[:, 0], lasting, np.zeros(len(moves))])
         return moves.clip(bounds.min(axis=1, keepdims=True), bounds.max(axis=1, keepdims=True))

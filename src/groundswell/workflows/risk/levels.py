@@ -13,7 +13,6 @@ from groundswell.models.search.estimation import fit_model, least_length
 from groundswell.models.volatility.two_speed import TwoSpeed
 from groundswell.support.errors import InputError, check_choice, check_level
 
-RISKS = ("value_at_risk", "expected_shortfall")
 _FEWEST_PATHS_BEYOND, _LEAST_SHARE = 10, 1e-6
 _RIVAL, _RIVAL_ROWS = "gjr(1,1)", 4000
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from groundswell.models.fitted import FittedModel
 from groundswell.models.forecasting import at_last_value, future_paths, next_law, next_moments, path_count
-from groundswell.models.quantiles import Quantiles
+from groundswell.models.quantiles import RISKS, Quantiles
+from groundswell.support.arrays import even_shares
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 from groundswell.workflows.risk import levels
@@ -49,7 +50,7 @@ def outcomes_of(
         return Outcomes(_laws_of_one(latest[0], holdings.rhythms[0].ahead(longest), horizons, rng))
     draws = rng.random((paths := path_count(longest), longest))
     # Evenly spread, the first step has next to no error of simulation.
-    draws[:, 0] = (np.arange(paths) + 0.5) / paths
+    draws[:, 0] = even_shares(paths)
     whole, first = np.zeros((paths, len(horizons))), []
     shocks = joint_shocks(fits, joint_ranks(fits), draws)
     for fitted, rhythm, weight, own in zip(latest, holdings.rhythms, holdings.weights, shocks, strict=True):
@@ -84,7 +85,7 @@ def figures(
     sign: float,
 ) -> dict[str, float]:
     """A risk and its 95% interval in the units of the changes, and the risk as a percentage of a position."""
-    which, losses = levels.RISKS.index(risk), law.mapped(lambda change: sign * change)
+    which, losses = RISKS.index(risk), law.mapped(lambda change: sign * change)
     # A portfolio's figure is taken to be as uncertain as its assets' are on average.
     factors = [levels.error_factor(at_last_value(fitted), risk, p, sign, steps) for fitted in fits]
     value, factor = losses.risk(p)[which], float(np.average(factors, weights=_exposures(holdings, fits)))

@@ -11,15 +11,15 @@ from groundswell.data.observations import Observations, observe
 from groundswell.data.timeline import Timeline
 from groundswell.models.fitted import FittedModel
 from groundswell.models.parameters import Specification
-from groundswell.models.quantiles import Quantiles
+from groundswell.models.quantiles import RISKS, Quantiles
 from groundswell.models.search.choice import choose_model
 from groundswell.models.search.estimation import fit_model
+from groundswell.support.arrays import even_shares
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 from groundswell.support.parallel import Progress
 from groundswell.workflows.returns import Rhythm, is_intraday
 from groundswell.workflows.risk.holdings import Holdings
-from groundswell.workflows.risk.levels import RISKS
 from groundswell.workflows.risk.outcomes import joint_ranks, joint_shocks
 
 _DRAWS_PER_DATE = 5
@@ -112,7 +112,7 @@ def _risk_after_sample(holdings: Holdings, runs: Sequence[_Run], p: float, sign:
         return sign * means + np.outer(of_shocks, scales[0])
     ranks = joint_ranks(fits)
     count = max(_DRAWS_PER_DATE * ranks.shape[1], round(10 / (1 - p)))
-    shocks = np.array([*joint_shocks(fits, ranks, (np.arange(count) + 0.5) / count)]).T
+    shocks = np.array([*joint_shocks(fits, ranks, even_shares(count))]).T
     gains = (holdings.fraction(mean + scale * shocks) for mean, scale in zip(means.T, scales.T, strict=True))
     return np.transpose(
         [Quantiles.of_sample(sign * holdings.change(one @ holdings.weights)).risk(p) for one in gains]
