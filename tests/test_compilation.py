@@ -61,14 +61,9 @@ def test_no_input_or_option_compiles_a_function_again():
         again = gs.fit(x, name, params=fit.params).extend([0.1])
         repr(again), repr(again.forecast(2)), again.simulate(5)
         model = fit._core.model
-        functions |= {model.climb, model.sweep, model.volatility.variance_block, model.law.likelihood_block}
+        functions |= {model.volatility.variance_block}
     assert len(functions) > 10
-    # A function that only compiled code calls may be specialised on constants, once.
-    repeated = {
-        function.__name__
-        for function in functions
-        if len({signature for signature in function.signatures if "Literal" not in str(signature)}) > 1
-    }
+    repeated = {function.__name__ for function in functions if len(function.signatures) > 1}
     assert repeated == set()
 
 

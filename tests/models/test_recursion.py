@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import literal_model
 import numpy as np
 import pytest
@@ -5,8 +7,10 @@ from numpy.testing import assert_allclose
 
 import groundswell as gs
 from groundswell.models.blocks import workspace
+from groundswell.models.likelihood import sweep, to_parameters
 from groundswell.models.names import laws, parse_model
 from groundswell.models.volatility.base import Volatility
+from groundswell.models.volatility.ewma import Ewma
 from groundswell.models.volatility.garch import Gjr
 
 TRUTH = dict(mean=0.3, ar1=0.5, ma1=0.2, omega=0.1, alpha1=0.05, gamma1=0.15, beta1=0.75)
@@ -98,17 +102,22 @@ class SteppedGjr(Gjr):
     variance_block = Volatility.variance_block
 
 
+class SteppedEwma(Ewma):
+    variance_block = Volatility.variance_block
+
+
 @pytest.mark.parametrize("gaps", [False, True])
-@pytest.mark.parametrize("name", ["gjr(1,1)", "ar(1)-gjr(2,1)", "arma(1,1)-gjr(1,2)"])
-def test_the_fused_garch_sweep_is_the_step(name, gaps):
+@pytest.mark.parametrize("name", ["gjr(1,1)", "ar(1)-gjr(2,1)", "arma(1,1)-gjr(1,2)", "ewma", "ma(1)-ewma"])
+def test_a_fused_sweep_is_the_step(name, gaps):
     fused, x = parse_model(name), series(gaps)
-    stepped = fused.changed(volatility=SteppedGjr(fused.volatility.shocks, fused.volatility.variances))
+    kind = SteppedEwma if "ewma" in name else SteppedGjr
+    stepped = fused.changed(volatility=kind(*astuple(fused.volatility)))
     theta, results = np.array([VALUES[name] for name in fused.parameter_names]), []
     for model in (fused, stepped):
         out, work = np.empty((1 + model.size, model.size)), workspace(model.layout, model.size)
-        loglik = model.sweep(x, theta, model.layout, len(x), work, out[0], out[1:], np.empty((0, 0)))
+        loglik = sweep(model.parts, x, theta, model.layout, len(x), work, out[0], out[1:], np.empty((0, 0)))
         results.append([loglik, *out.ravel()])
-    assert stepped.sweep is not fused.sweep
+    assert stepped.parts.variance != fused.parts.variance
     assert_allclose(*results, rtol=1e-10)
 
 
@@ -122,7 +131,7 @@ def test_box_coordinates_give_admissible_parameters_and_their_derivatives(name):
 
     def parameters(at):
         theta, jacobian = np.empty_like(at), np.empty((len(at), len(at)))
-        model.to_parameters(at, model.layout, theta, jacobian)
+        to_parameters(model.parts, at, model.layout, theta, jacobian)
         return theta, jacobian
 
     theta, jacobian = parameters(point)

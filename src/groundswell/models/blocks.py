@@ -5,11 +5,12 @@ of the workspace over the block. The values before the sample count as missing o
 """
 
 import math
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
-from groundswell.support.compiled import Floats, compiled
+from groundswell.support.compiled import Floats, compiled, helper, stepwise
+from groundswell.support.lanes import LANES, Lanes, filled, load, scratch, store
 
 BLOCK = 256
 # Each row starts with the end of the block before it, as far back as the longest lag.
@@ -17,11 +18,15 @@ PAST = 32
 # A variance may grow without end across a long gap, and products of two must stay finite.
 CEILING = 1e150
 NEARLY_ONE = 1 - 1e-6
+# A volatility's state ends with the last variance that its step gave, and the sum that it came from.
+MEMO = 2
+
 _PRODUCT_LENGTH = 64
+# In the row of the feedback, its impulse response follows the two sets of coefficients and some zeros.
+_RESPONSE = 2 * PAST + LANES
 
 # The rows. MEAN is followed by its derivatives, then come the variance and its derivatives.
-# They are NumPy's integers, since Numba compiles a callee again for each of Python's that it is passed.
-GAP, CENTRED, SHOCK, PRECISION, FIRST_WEIGHT, SECOND_WEIGHT, FEEDBACK, MEAN = cast("list[int]", np.arange(8))
+GAP, CENTRED, SHOCK, PRECISION, FIRST_WEIGHT, SECOND_WEIGHT, FEEDBACK, MEAN = range(8)
 
 
 class Layout(NamedTuple):
@@ -42,20 +47,20 @@ class Layout(NamedTuple):
 
 
 def workspace(layout: Layout, parameters: int, length: int = BLOCK) -> Floats:
-    return np.empty((MEAN + 2 + layout.means + parameters, PAST + length))
+    return scratch(MEAN + 2 + layout.means + parameters, PAST + length)
 
 
-@compiled
+@helper
 def variance_row(layout: Layout) -> int:
     return MEAN + 1 + layout.means
 
 
-@compiled
+@helper
 def lagged(work: Floats, row: int, lag: int) -> Floats:
     return work[row, PAST - lag :]
 
 
-@compiled
+@helper
 def dot(work: Floats, left: int, right: int, size: int) -> float:
     a, b = lagged(work, left, 0), lagged(work, right, 0)
     total = 0.0
@@ -81,35 +86,47 @@ def sum_of_logs(values: Floats) -> float:
     return total
 
 
-@compiled
+@stepwise
+def _four_delays(work: Floats, place: int) -> tuple[Lanes, ...]:
+    """As a tuple, they stay in registers."""
+    first, second = load(work, (FEEDBACK, place)), load(work, (FEEDBACK, place - 1))
+    return first, second, load(work, (FEEDBACK, place - 2)), load(work, (FEEDBACK, place - 3))
+
+
+@stepwise
+def _feed_back_in_lanes(work: Floats, first: int, stop: int, size: int, lags: int) -> None:
+    """Several steps at once are a matrix times their inputs and the last outputs, so few wait for another."""
+    for step in range(-LANES, LANES):
+        total = 1.0 if step == 0 else 0.0
+        for lag in range(min(lags, step)):
+            total += work[FEEDBACK, lag] * work[FEEDBACK, _RESPONSE + step - 1 - lag]
+        work[FEEDBACK, _RESPONSE + step] = total
+    for lag in range(lags):
+        carried = filled(0.0)
+        for step in range(min(lags - lag, LANES)):
+            carried = carried + work[FEEDBACK, lag + step] * load(work, (FEEDBACK, _RESPONSE - step))
+        store(work, (FEEDBACK, _RESPONSE + LANES * (1 + lag)), carried)
+    responses = _four_delays(work, _RESPONSE) + _four_delays(work, _RESPONSE - 4)
+    for t in range(PAST, PAST + size, LANES):
+        for row in range(first, stop):
+            out = filled(0.0)
+            for step in range(LANES):
+                out = out + work[np.uint64(row), np.uint64(t + step)] * responses[step]
+            for lag in range(lags):
+                carried = load(work, (FEEDBACK, _RESPONSE + LANES * (1 + lag)))
+                out = out + work[np.uint64(row), np.uint64(t - 1 - lag)] * carried
+            store(work, (row, t), out)
+
+
+@helper
 def feed_back(work: Floats, first: int, stop: int, size: int, lags: int, has_gaps: bool) -> None:
     """Add to each row its own past, times coefficients that differ after a missing value."""
     coefficients = work[FEEDBACK]
     if lags == 0:
         return
-    done = 0
-    if lags == 1 and not has_gaps:
-        # Four steps at once, so that each need not wait for the one before.
-        b = coefficients[0]
-        b2, b3, b4 = b * b, b * b * b, b * b * b * b
-        done = size - size % 4
-        for row in range(first, stop):
-            out, last = work[row, PAST:], work[row, PAST - 1]
-            for quad in range(size // 4):
-                t = 4 * quad
-                u0 = out[t]
-                u1 = out[t + 1] + b * u0
-                u2 = out[t + 2] + b * u1
-                u3 = out[t + 3] + b * u2
-                out[t], out[t + 1], out[t + 2] = u0 + b * last, u1 + b2 * last, u2 + b3 * last
-                out[t + 3] = last = u3 + b4 * last
-    elif lags == 2 and not has_gaps:
-        b, b2, done = coefficients[0], coefficients[1], size
-        for row in range(first, stop):
-            out, last, older = work[row, PAST:], work[row, PAST - 1], work[row, PAST - 2]
-            for t in range(size):
-                older, last = last, (out[t] + b2 * older) + b * last
-                out[t] = last
+    done = 0 if has_gaps else size - size % LANES
+    if done:
+        _feed_back_in_lanes(work, first, stop, done, lags)
     for t in range(PAST + done, PAST + size):
         for lag in range(lags):
             before = np.uint64(t - 1 - lag)
@@ -119,7 +136,7 @@ def feed_back(work: Floats, first: int, stop: int, size: int, lags: int, has_gap
                 work[np.uint64(row), np.uint64(t)] = max(min(grown, CEILING), -CEILING)
 
 
-@compiled
+@helper
 def carry_over(work: Floats, start: int) -> None:
     """Begin a block with the end of the last one, or with the values before the sample."""
     for row in range(len(work)):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ from groundswell.models.blocks import GAP, MEAN, PAST, SHOCK, Layout, variance_r
 from groundswell.models.correlation import sample_autocorrelation
 from groundswell.models.fitted import CONVERGED_GAIN, FittedModel
 from groundswell.models.names import MAX_PARAMETERS
+from groundswell.models.parts import Parts
 from groundswell.models.scoring import climb
 from groundswell.models.shocks.base import ShockLaw
 from groundswell.models.shocks.normal import NORMAL
-from groundswell.support.compiled import Floats, bound
+from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError, check_count, suggestion
 
 MAX_LAGS = 1000
@@ -198,7 +200,7 @@ class FittedCustom(FittedModel):
         rows[MEAN + 1 : base] = of_mean[: layout.means]
         rows[base], rows[base + 1 :] = moved.scale**2, 2 * moved.scale * of_scale
         loglik = self.model.law.likelihood_block(
-            moved.shape, layout, work, len(self.data), score, information
+            self.model.law.density_address, moved.shape, layout, work, len(self.data), score, information
         )
         return loglik, score, information
 
@@ -231,17 +233,17 @@ def fit_custom(data: Floats, model: CustomModel, start: Floats | None = None) ->
     point = np.array(guesses, dtype=np.float64) if start is None else model.coordinates(start)
     fitted, own, found = _at(data, model, point), model.layout.means, np.zeros((model.size + 1, model.size))
 
-    def to_parameters(point: Floats, layout: Layout, theta: Floats, jacobian: Floats) -> None:
+    def to_parameters(parts: Parts, point: Floats, layout: Layout, theta: Floats, jacobian: Floats) -> None:
         theta[:], jacobian[:] = point, np.eye(len(point))
         if layout.shapes:
             model.law.to_parameters(point[own:], layout, theta[own:], jacobian[own:, own:])
 
-    def sweep(x: Floats, theta: Floats, *others: Any) -> float:
+    def sweep(parts: Parts, x: Floats, theta: Floats, *others: Any) -> float:
         score, information = others[3:5]
         loglik, score[:], information[:] = replace(fitted, params=theta)._likelihood(np.zeros(len(theta)))
         return loglik
 
-    run, flat = bound(climb, to_parameters=to_parameters, sweep=sweep), np.zeros((2, model.size))
+    run, flat = partial(climb.py_func, Parts(sweep, to_parameters)), np.zeros((2, model.size))
     with np.errstate(all="ignore"):
         loglik, _, left, _ = run(data, model.layout, model.box, flat, _TOLERANCE, False, None, point, found)
     if loglik == -math.inf:

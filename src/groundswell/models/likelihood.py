@@ -1,23 +1,23 @@
 """The one likelihood: a compiled pass of the mean, the volatility and the law over a series."""
 
-from typing import Any
-
 import numpy as np
 
-from groundswell.models.blocks import BLOCK, MEAN, PAST, Layout, carry_over, lagged, variance_row
-from groundswell.models.mean.recursion import from_partials, mean_block
-from groundswell.support.compiled import Floats, template
+from groundswell.models.blocks import BLOCK, MEAN, MEMO, PAST, Layout, carry_over, lagged, variance_row
+from groundswell.models.mean.recursion import from_partials
+from groundswell.models.parts import (
+    Parts,
+    call_likelihood,
+    call_mean,
+    call_presample,
+    call_to_own,
+    call_variance,
+)
+from groundswell.support.compiled import Floats, compiled
 
-# What a model's parts put in the templates.
-presample: Any = None
-variance_block: Any = None
-likelihood_block: Any = None
-to_volatility: Any = None
-to_shape: Any = None
 
-
-@template
+@compiled
 def sweep(
+    parts: Parts,
     x: Floats,
     theta: Floats,
     layout: Layout,
@@ -35,9 +35,9 @@ def sweep(
     """
     slopes, base, shape = len(score), variance_row(layout), theta[len(theta) - layout.shapes :]
     mean_slopes = min(slopes, layout.means)
-    before, memory = np.zeros(1 + slopes), np.zeros((2 + slopes, layout.states))
+    before, memory = np.zeros(1 + slopes), np.zeros((2 + slopes, layout.states + MEMO))
     if layout.moves:
-        presample(x[:sample], theta, layout, work, before)
+        call_presample(parts.presample, parts.mean, x[:sample], theta, layout, work, before)
     for i in range(len(information)):
         score[i] = 0.0
         for j in range(len(information)):
@@ -49,10 +49,12 @@ def sweep(
         for i in range(0 if start else 1 + slopes):
             for t in range(PAST):
                 work[base + i, t] = before[i]
-        has_gaps = mean_block(block, theta, layout, work, mean_slopes)[1]
-        variance_block(theta, layout, work, memory, start, len(block), has_gaps, slopes)
+        has_gaps = call_mean(parts.mean, block, theta, layout, work, mean_slopes)[1]
+        call_variance(parts.variance, theta, layout, work, memory, start, len(block), has_gaps, slopes)
         if not len(paths):
-            loglik += likelihood_block(shape, layout, work, len(block), score, information)
+            loglik += call_likelihood(
+                parts.likelihood, parts.log_density, shape, layout, work, len(block), score, information
+            )
         for i in range(len(paths)):
             if mean_slopes < i <= slopes:
                 continue
@@ -63,8 +65,8 @@ def sweep(
     return loglik
 
 
-@template
-def to_parameters(point: Floats, layout: Layout, theta: Floats, jacobian: Floats) -> None:
+@compiled
+def to_parameters(parts: Parts, point: Floats, layout: Layout, theta: Floats, jacobian: Floats) -> None:
     """Write the parameters of a point of the search's box, and their derivatives in its coordinates."""
     for i in range(len(point)):
         theta[i] = point[i]
@@ -72,5 +74,7 @@ def to_parameters(point: Floats, layout: Layout, theta: Floats, jacobian: Floats
             jacobian[i, j] = 1.0 if i == j else 0.0
     first, last = layout.means, len(point) - layout.shapes
     from_partials(point, layout, theta, jacobian)
-    to_volatility(point[first:last], layout, theta[first:last], jacobian[first:last, first:last])
-    to_shape(point[last:], layout, theta[last:], jacobian[last:, last:])
+    call_to_own(
+        parts.to_volatility, point[first:last], layout, theta[first:last], jacobian[first:last, first:last]
+    )
+    call_to_own(parts.to_shape, point[last:], layout, theta[last:], jacobian[last:, last:])

@@ -7,6 +7,7 @@ import numpy as np
 
 from groundswell.models.blocks import workspace
 from groundswell.models.fitted import DIFFERENCE_STEP, FittedModel
+from groundswell.models.likelihood import sweep
 from groundswell.models.mean.arma import ArmaCoefficients
 from groundswell.models.simulation import simulate_paths, simulate_scales
 from groundswell.models.specification import NamedModel
@@ -72,7 +73,9 @@ class FittedNamedModel(FittedModel):
         theta[model.estimated] += shift
         score, information = np.empty(len(theta)), np.empty((len(theta), len(theta)))
         work = workspace(model.layout, len(theta))
-        loglik = model.sweep(centred, theta, model.layout, self.sample, work, score, information, _NO_MATRIX)
+        loglik = sweep(
+            model.parts, centred, theta, model.layout, self.sample, work, score, information, _NO_MATRIX
+        )
         return loglik, score[model.estimated], information[model.estimated, model.estimated]
 
     @cached_property
@@ -104,7 +107,12 @@ class FittedNamedModel(FittedModel):
     def _presample(self) -> float:
         model, variance = self.model, np.zeros(1)
         model.volatility.presample(
-            self.data[: self.sample].copy(), self._theta, model.layout, workspace(model.layout, 0), variance
+            model.parts.mean,
+            self.data[: self.sample].copy(),
+            self._theta,
+            model.layout,
+            workspace(model.layout, 0),
+            variance,
         )
         return float(variance[0])
 
@@ -140,5 +148,5 @@ def conditional_paths(data: Floats, model: NamedModel, theta: Floats, sample: in
 
 def _filtered(data: Floats, model: NamedModel, theta: Floats, sample: int, slopes: int) -> Floats:
     paths, work = np.zeros((2 + 2 * slopes, len(data))), workspace(model.layout, slopes)
-    model.sweep(data.copy(), theta, model.layout, sample, work, np.empty(slopes), _NO_MATRIX, paths)
+    sweep(model.parts, data.copy(), theta, model.layout, sample, work, np.empty(slopes), _NO_MATRIX, paths)
     return paths

@@ -1,11 +1,10 @@
 """Climbing the likelihood inside a box: Fisher scoring, finished by quasi-Newton steps."""
 
-from typing import Any
-
 import numpy as np
 
 from groundswell.models.blocks import Layout
-from groundswell.support.compiled import Floats, compiled, template
+from groundswell.models.parts import Parts, call_sweep, call_to_parameters
+from groundswell.support.compiled import Floats, compiled, helper
 
 MAX_PASSES = 1000
 _MAX_BACKTRACKS = 30
@@ -19,12 +18,8 @@ _BOUND_ROUNDING = 1e-13
 # Priors are Student t, so that data which lie far from them overrule them.
 PRIOR_FREEDOM = 8.0
 
-# What a model puts in the template.
-to_parameters: Any = None
-sweep: Any = None
 
-
-@compiled
+@helper
 def box_step(curvature: Floats, gradient: Floats, point: Floats, box: Floats, step: Floats) -> float:
     """Write the step to the top of the quadratic model inside the box, and return its gain."""
     size = len(point)
@@ -72,7 +67,7 @@ def box_step(curvature: Floats, gradient: Floats, point: Floats, box: Floats, st
     return gain
 
 
-@compiled
+@helper
 def log_prior(prior: Floats, point: Floats, slope: Floats, curvature: Floats) -> float:
     """Up to a constant. The rows of `prior` are centres and reciprocal spreads, of which 0 is flat."""
     total = 0.0
@@ -84,7 +79,7 @@ def log_prior(prior: Floats, point: Floats, slope: Floats, curvature: Floats) ->
     return total
 
 
-@compiled
+@helper
 def _update_curvature(curvature: Floats, step: Floats, before: Floats, after: Floats) -> None:
     """The BFGS update, with Powell's damping to keep it positive definite. Overwrites `before`."""
     size = len(step)
@@ -105,7 +100,7 @@ def _update_curvature(curvature: Floats, step: Floats, before: Floats, after: Fl
             curvature[i, j] += before[i] * before[j] / found - pushed[i] * pushed[j] / expected
 
 
-@compiled
+@helper
 def _to_box(jacobian: Floats, score: Floats, information: Floats, gradient: Floats, fisher: Floats) -> None:
     size = len(score)
     half = np.zeros(size)
@@ -122,8 +117,9 @@ def _to_box(jacobian: Floats, score: Floats, information: Floats, gradient: Floa
                 fisher[i, j] += jacobian[a, j] * half[a]
 
 
-@template
+@compiled
 def climb(
+    parts: Parts,
     x: Floats,
     layout: Layout,
     box: Floats,
@@ -152,8 +148,10 @@ def climb(
             hair = _BOUND_ROUNDING * abs(point[i])
             low, high = step[i] - hair <= box[0, i] - point[i], step[i] + hair >= box[1, i] - point[i]
             trial[i] = box[0, i] if low else box[1, i] if high else point[i] + step[i]
-        to_parameters(trial, layout, theta, jacobian)
-        likelihood = sweep(x, theta, layout, len(x), work, score, information, no_paths)
+        call_to_parameters(parts.to_parameters, parts, trial, layout, theta, jacobian)
+        likelihood = call_sweep(
+            parts.sweep, parts, x, theta, layout, len(x), work, score, information, no_paths
+        )
         reached, passes = likelihood + log_prior(prior, trial, prior_slope, prior_curvature), passes + 1
         if not reached >= height + 1e-4 * promised - _LIKELIHOOD_ROUNDING * (len(x) + abs(height)):
             backtracks += 1

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from groundswell.models import likelihood, scoring
+from groundswell.models import likelihood, parts
 from groundswell.models.blocks import Layout
 from groundswell.models.mean.arma import Arma
+from groundswell.models.mean.recursion import mean_block
 from groundswell.models.shocks.base import ShockLaw
 from groundswell.models.shocks.normal import NORMAL
 from groundswell.models.volatility.base import Volatility
 from groundswell.models.volatility.garch import CONSTANT
-from groundswell.support.compiled import Floats, specialised
+from groundswell.support.compiled import Floats
 from groundswell.support.lazy import cached_property
 
 
@@ -113,23 +114,19 @@ class NamedModel:
         yield from (self.changed(volatility=volatility) for volatility in simpler)
 
     @cached_property
-    def sweep(self) -> Any:
-        variance, law = self.volatility.variance_block, self.law.likelihood_block
-        return specialised(
-            likelihood.sweep,
-            presample=self.volatility.presample,
-            variance_block=variance,
-            likelihood_block=law,
+    def parts(self) -> parts.Parts:
+        volatility, law = self.volatility, self.law
+        return parts.Parts(
+            parts.call_sweep.address(likelihood.sweep),
+            parts.call_to_parameters.address(likelihood.to_parameters),
+            parts.call_mean.address(mean_block),
+            parts.call_presample.address(volatility.presample),
+            parts.call_variance.address(volatility.variance_block),
+            parts.call_likelihood.address(law.likelihood_block),
+            law.density_address,
+            parts.call_to_own.address(volatility.to_parameters),
+            parts.call_to_own.address(law.to_parameters),
         )
-
-    @cached_property
-    def to_parameters(self) -> Any:
-        volatility, shape = self.volatility.to_parameters, self.law.to_parameters
-        return specialised(likelihood.to_parameters, to_volatility=volatility, to_shape=shape)
-
-    @cached_property
-    def climb(self) -> Any:
-        return specialised(scoring.climb, to_parameters=self.to_parameters, sweep=self.sweep)
 
 
 def model_of(mean: Arma, volatility: Volatility = CONSTANT, law: ShockLaw = NORMAL) -> NamedModel:

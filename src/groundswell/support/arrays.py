@@ -26,6 +26,17 @@ def moving_average(values: Floats, weights: Floats, window: Floats) -> Floats:
     return totals / np.maximum(masses, 1e-300)
 
 
+def quantiles_of_sorted(ordered: Floats, shares: Floats | float) -> Floats:
+    """What `np.quantile` gives. A sort and this take a tenth of its time."""
+    rows = (len(ordered) - 1) * np.asarray(shares)
+    below = rows.astype(np.intp)
+    return ordered[below] + (rows - below) * (ordered.take(below + 1, mode="clip") - ordered[below])
+
+
+def median(values: Floats) -> float:
+    return float(quantiles_of_sorted(np.sort(values), 0.5))
+
+
 def even_shares(count: int) -> Floats:
     """The middles of so many equal parts of 0 to 1."""
     return (np.arange(count) + 0.5) / count

@@ -6,7 +6,7 @@ import numpy as np
 
 from groundswell.marginal.laws import Indices
 from groundswell.marginal.tables import TabulatedLaw
-from groundswell.support.compiled import Floats, compiled, inlined
+from groundswell.support.compiled import Floats, compiled, stepwise
 from groundswell.support.lazy import cached_property
 
 # In quartile ranges. The guide's cells double in width with each doubling of the distance from here.
@@ -68,7 +68,7 @@ def _nodes(means: Floats, scales: Floats, resolution: float, has_volatility: boo
     return np.unique(keys, return_inverse=True)[1]
 
 
-@inlined
+@stepwise
 def _guide_key(distance: float, shift: int) -> int:
     """A rising integer, like a signed logarithm in the tails: the leading bits of a float."""
     size = (np.float64(1.0 + abs(distance)).view(np.int64) - _BITS_OF_ONE) >> shift

@@ -3,7 +3,7 @@
 import numpy as np
 
 from groundswell.models.blocks import CENTRED, FEEDBACK, GAP, MEAN, PAST, SHOCK, Layout, feed_back, lagged
-from groundswell.support.compiled import Floats, compiled
+from groundswell.support.compiled import Floats, compiled, helper
 
 
 @compiled
@@ -69,7 +69,7 @@ def run(ar: Floats, ma: Floats, past: Floats, paths: Floats) -> None:
             ring[0, t & (PAST - 1)], ring[1, t & (PAST - 1)], paths[path, t] = value, shock, value
 
 
-@compiled
+@helper
 def from_partials(point: Floats, layout: Layout, theta: Floats, jacobian: Floats) -> None:
     """Coefficients from partial autocorrelations, by the Durbin-Levinson recursion."""
     # The plus sign of the ma terms turns the recursion's sign round.

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from groundswell.models.blocks import workspace
 from groundswell.models.fitted import CONVERGED_GAIN
+from groundswell.models.likelihood import to_parameters
 from groundswell.models.mean.arma import Arma
 from groundswell.models.named import FittedNamedModel
-from groundswell.models.scoring import PRIOR_FREEDOM, log_prior
+from groundswell.models.scoring import PRIOR_FREEDOM, climb, log_prior
 from groundswell.models.shocks.normal import NORMAL
 from groundswell.models.specification import NamedModel, model_of
 from groundswell.support.compiled import Floats
@@ -119,7 +120,7 @@ class Search:
         """The derivatives of the parameters in the coordinates, and the prior's curvature in those."""
         size = len(peak.point)
         slopes, (spare, curvature) = np.empty((size, size)), np.empty((2, size))
-        peak.model.to_parameters(peak.point, peak.model.layout, spare, slopes)
+        to_parameters(peak.model.parts, peak.point, peak.model.layout, spare, slopes)
         log_prior(self.prior(peak.model), peak.point, spare, curvature)
         return slopes, curvature
 
@@ -141,8 +142,17 @@ class Search:
         # In a long series, rounding in the sums hides the finest gains.
         tolerance = max(tolerance, 1e-14 * self.count, _FINE_WITH_CORNERS * has_corners)
         work = workspace(model.layout, len(point))
-        loglik, height, left, passes = model.climb(
-            self.x, model.layout, model.box, self.prior(model), tolerance, has_corners, work, point, found
+        loglik, height, left, passes = climb(
+            model.parts,
+            self.x,
+            model.layout,
+            model.box,
+            self.prior(model),
+            tolerance,
+            has_corners,
+            work,
+            point,
+            found,
         )
         self.passes += passes
         return Peak(model, point, found[-1], found[:-1], loglik, height, left)

@@ -8,10 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from groundswell.models.blocks import GAP, MEAN, SHOCK, Layout, lagged, sum_of_logs, unchanged, variance_row
-from groundswell.support.compiled import Floats, compiled, specialised, template
-
-# What a law puts in the template.
-log_density: Any = None
+from groundswell.models.parts import call_log_density
+from groundswell.support.compiled import Floats, compiled, helper
 
 
 @dataclass(frozen=True)
@@ -52,12 +50,23 @@ class ShockLaw(ABC):
 
     @property
     def likelihood_block(self) -> Any:
-        return specialised(_likelihood_block, log_density=self.log_density)
+        return _likelihood_block
+
+    @property
+    def density_address(self) -> int:
+        """The first argument of `likelihood_block`."""
+        return call_log_density.address(self.log_density)
 
 
-@template
+@compiled
 def _likelihood_block(
-    shape: Floats, layout: Layout, work: Floats, size: int, score: Floats, information: Floats
+    log_density: int,
+    shape: Floats,
+    layout: Layout,
+    work: Floats,
+    size: int,
+    score: Floats,
+    information: Floats,
 ) -> float:
     """Add a block to the score, and its outer product to the information. Returns its log-likelihood."""
     base, first_shape = variance_row(layout), len(score) - len(shape)
@@ -67,7 +76,7 @@ def _likelihood_block(
     for t in range(size):
         precision[t] = 1.0 if gap[t] else 1 / math.sqrt(variance[t])
         standardized[t] = shock[t] * precision[t]
-    log_density(shape, standardized, density)
+    call_log_density(log_density, shape, standardized, density)
     loglik = sum_of_logs(precision)
     for t in range(size):
         loglik += (1 - gap[t]) * density[0, t]
@@ -97,7 +106,7 @@ def _likelihood_block(
     return loglik
 
 
-@compiled
+@helper
 def digamma(x: float) -> float:
     """For x > 0, by recurrence and the asymptotic series. SciPy's cannot be called from cached code."""
     total = 0.0

@@ -19,12 +19,12 @@ from groundswell.models.blocks import (
     variance_row,
 )
 from groundswell.models.shocks.base import ShockLaw
-from groundswell.support.compiled import Floats, compiled
+from groundswell.support.compiled import Floats, compiled, helper
 
 _LOG_TWO_PI = math.log(2 * math.pi)
 
 
-@compiled
+@helper
 def _weighted_dot(work: Floats, weight: int, left: int, right: int, size: int) -> float:
     w, a, b = lagged(work, weight, 0), lagged(work, left, 0), lagged(work, right, 0)
     total = 0.0
@@ -35,7 +35,13 @@ def _weighted_dot(work: Floats, weight: int, left: int, right: int, size: int) -
 
 @compiled
 def _likelihood_block(
-    shape: Floats, layout: Layout, work: Floats, size: int, score: Floats, information: Floats
+    log_density: int,
+    shape: Floats,
+    layout: Layout,
+    work: Floats,
+    size: int,
+    score: Floats,
+    information: Floats,
 ) -> float:
     """What the density gives, faster, and with the expected information, which holds under any true law."""
     base = variance_row(layout)
@@ -69,6 +75,7 @@ def _likelihood_block(
 
 class Normal(ShockLaw):
     name = "normal"
+    density_address = 0
 
     @property
     def likelihood_block(self) -> Any:

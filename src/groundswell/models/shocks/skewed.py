@@ -6,13 +6,14 @@ import numpy as np
 
 from groundswell.models.shocks.base import ShockLaw
 from groundswell.models.shocks.student import Student, log_constant
-from groundswell.support.compiled import Floats, compiled
+from groundswell.support.compiled import Floats, compiled, helper
+from groundswell.support.lanes import branchless_log
 
 _MOST_SKEW = 0.99
 _SYMMETRIC = Student()
 
 
-@compiled
+@helper
 def _moments(nu: float, skew: float) -> tuple[float, float, float, float]:
     """The stretched law's mean and standard deviation, and the mean's derivatives in nu and skew."""
     constant, constant_slope = log_constant(nu)
@@ -33,7 +34,7 @@ def _log_density(shape: Floats, shocks: Floats, out: Floats) -> None:
         stretched = mean + spread * shocks[t]
         out[1, t] = stretched / (1 + math.copysign(1.0, stretched) * skew)
     for t in range(len(shocks)):
-        out[0, t] = math.log(1 + out[1, t] * out[1, t] / (nu - 2))
+        out[0, t] = branchless_log(1 + out[1, t] * out[1, t] / (nu - 2))
     for t in range(len(shocks)):
         shock, logged, plain = shocks[t], out[0, t], out[1, t]
         pull = (nu + 1) * plain / (nu - 2 + plain * plain)

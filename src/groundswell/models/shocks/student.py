@@ -6,14 +6,15 @@ import numpy as np
 
 from groundswell.models.blocks import BLOCK, Layout, sum_of_logs
 from groundswell.models.shocks.base import ShockLaw, digamma
-from groundswell.support.compiled import Floats, compiled
+from groundswell.support.compiled import Floats, compiled, helper
+from groundswell.support.lanes import branchless_log
 
 _LEAST_NU, _MOST_NU = 2.05, 500.0
 _SECTIONS = 20
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-@compiled
+@helper
 def log_constant(nu: float) -> tuple[float, float]:
     """The log of the density at zero, and its derivative."""
     value = math.lgamma((nu + 1) / 2) - math.lgamma(nu / 2) - 0.5 * math.log(math.pi * (nu - 2))
@@ -25,7 +26,7 @@ def _log_density(shape: Floats, shocks: Floats, out: Floats) -> None:
     nu = shape[0]
     constant, constant_slope = log_constant(nu)
     for t in range(len(shocks)):
-        out[0, t] = math.log(1 + shocks[t] * shocks[t] / (nu - 2))
+        out[0, t] = branchless_log(1 + shocks[t] * shocks[t] / (nu - 2))
     for t in range(len(shocks)):
         shock, logged = shocks[t], out[0, t]
         pull = (nu + 1) * shock / (nu - 2 + shock * shock)

@@ -9,8 +9,9 @@ import math
 import numpy as np
 
 from groundswell.models.blocks import BLOCK, MEAN, PAST, SHOCK, Layout, carry_over, variance_row
-from groundswell.models.mean.recursion import mean_block
+from groundswell.models.parts import call_mean
 from groundswell.models.shocks.base import digamma
+from groundswell.models.volatility.base import remembers
 from groundswell.models.volatility.lags import (
     MIN_OMEGA,
     SHARE,
@@ -21,7 +22,7 @@ from groundswell.models.volatility.lags import (
     set_variance,
     to_shares,
 )
-from groundswell.support.compiled import Floats, compiled, stepwise
+from groundswell.support.compiled import Floats, compiled, helper, stepwise
 
 _GAMMA = (-0.9999, 0.9999)
 # Under 1, the likelihood has a cusp wherever a residual is zero, and the cusps sharpen as delta falls.
@@ -30,7 +31,7 @@ _DELTA = (0.5, 4.0)
 _FIRST_DELTA = 1.5
 
 
-@compiled
+@helper
 def _mean_news(gamma: float, delta: float) -> tuple[float, float, float]:
     """E (|ε| - gamma ε)^delta, and the derivatives of its log in gamma and delta."""
     rise, fall = (1 - gamma) ** delta, (1 + gamma) ** delta
@@ -44,8 +45,8 @@ def _mean_news(gamma: float, delta: float) -> tuple[float, float, float]:
 def _step(theta: Floats, layout: Layout, state: Floats, shock: float, partials: Floats) -> None:
     last = 1 + 2 * layout.alphas + layout.betas
     delta, variance, delta_column = theta[last], state[0], layout.states + 1 + last
-    log_scale = 0.5 * math.log(variance)
-    power = math.exp(delta * log_scale)
+    power = state[-1] if remembers(state) else variance ** (delta / 2)
+    log_scale = math.log(power) / delta
     for lag in range(layout.states):
         alpha, gamma, beta = coefficients_at(theta, layout, lag)
         # The news and the derivatives of its log, and the part of the term that comes from the variance.
@@ -69,14 +70,14 @@ def _step(theta: Floats, layout: Layout, state: Floats, shock: float, partials: 
 
 
 @compiled
-def _presample(x: Floats, theta: Floats, layout: Layout, work: Floats, out: Floats) -> None:
+def _presample(mean: int, x: Floats, theta: Floats, layout: Layout, work: Floats, out: Floats) -> None:
     """Before the sample, σ^delta is the mean of |z|^delta."""
     place = len(theta) - layout.shapes - 1
     delta, slopes, observed, total, by_delta = theta[place], min(len(out) - 1, layout.means), 0, 0.0, 0.0
     for start in range(0, len(x), BLOCK):
         block = x[start : start + BLOCK]
         carry_over(work[: variance_row(layout)], start)
-        observed += len(block) - mean_block(block, theta, layout, work, slopes)[0]
+        observed += len(block) - call_mean(mean, block, theta, layout, work, slopes)[0]
         for t in range(PAST, PAST + len(block)):
             if work[SHOCK, t] != 0:
                 logged = math.log(abs(work[SHOCK, t]))

@@ -13,6 +13,7 @@ from groundswell.models.blocks import (
     CEILING,
     GAP,
     MEAN,
+    MEMO,
     PAST,
     SHOCK,
     Layout,
@@ -21,7 +22,7 @@ from groundswell.models.blocks import (
     unchanged,
     variance_row,
 )
-from groundswell.models.mean.recursion import mean_block
+from groundswell.models.parts import call_mean
 from groundswell.support.compiled import Floats, compiled, specialised, stepwise, template
 
 # What a process puts in the templates.
@@ -29,13 +30,13 @@ step: Any = None
 
 
 @compiled
-def mean_square(x: Floats, theta: Floats, layout: Layout, work: Floats, out: Floats) -> None:
+def mean_square(mean: int, x: Floats, theta: Floats, layout: Layout, work: Floats, out: Floats) -> None:
     """Write over zeros the mean squared shock, then its derivatives in the whole model's parameters."""
     slopes, observed = min(len(out) - 1, layout.means), 0
     for start in range(0, len(x), BLOCK):
         block = x[start : start + BLOCK]
         carry_over(work[: variance_row(layout)], start)
-        observed += len(block) - mean_block(block, theta, layout, work, slopes)[0]
+        observed += len(block) - call_mean(mean, block, theta, layout, work, slopes)[0]
         out[0] += dot(work, SHOCK, SHOCK, len(block))
         for i in range(1, 1 + slopes):
             out[i] -= 2 * dot(work, SHOCK, MEAN + i, len(block))
@@ -58,7 +59,7 @@ class Volatility(ABC):
     to_parameters = staticmethod(unchanged)
     """Compiled. From coordinates, in which the admissible region is a box, to `theta` and its Jacobian."""
     presample = staticmethod(mean_square)
-    """Compiled. The variance before the sample."""
+    """Compiled. The variance before the sample, given the address of the mean's block."""
 
     @staticmethod
     @abstractmethod
@@ -148,6 +149,19 @@ class Volatility(ABC):
 
 
 @stepwise
+def remember(state: Floats, variance: float, source: float) -> None:
+    """Set the variance, and keep what it is a function of. A logarithm would hold up the next step."""
+    state[0] = state[-2] = variance
+    state[-1] = source
+
+
+@stepwise
+def remembers(state: Floats) -> bool:
+    """Whether `state[-1]` is still the source of the variance, which the filter may have reset."""
+    return bool(state[0] == state[-2])
+
+
+@stepwise
 def _finite(variance: float) -> float:
     return min(max(variance, 1 / CEILING), CEILING)
 
@@ -204,12 +218,16 @@ def _variance_block(
 @template
 def _scales(theta: Floats, layout: Layout, variance: float, past: Floats, paths: Floats) -> None:
     states = layout.states
-    origin, state, partials = np.zeros(states), np.zeros(states), np.zeros((states, states + 1 + len(theta)))
+    origin, state, partials = (
+        np.zeros(states + MEMO),
+        np.zeros(states + MEMO),
+        np.zeros((states, states + 1 + len(theta))),
+    )
     for t in range(-states, len(past)):
         origin[0] = _finite(variance if t < 0 else origin[0])
         step(theta, layout, origin, np.nan if t < 0 else past[t], partials)
     for path in range(len(paths)):
-        for i in range(states):
+        for i in range(len(state)):
             state[i] = origin[i]
         for t in range(paths.shape[1]):
             draw, scale = paths[path, t], math.sqrt(state[0])

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from groundswell.models.blocks import CEILING, Layout
+from groundswell.models.volatility.base import remembers
 from groundswell.models.volatility.lags import (
     SHARE,
     LaggedVolatility,
@@ -22,7 +23,8 @@ _LOG_CEILING = math.log(CEILING)
 
 @stepwise
 def _step(theta: Floats, layout: Layout, state: Floats, shock: float, partials: Floats) -> None:
-    logged, precision, is_missing = math.log(state[0]), 1 / math.sqrt(state[0]), math.isnan(shock)
+    logged = state[-1] if remembers(state) else math.log(state[0])
+    precision, is_missing = math.exp(-0.5 * logged), math.isnan(shock)
     signed = 0.0 if is_missing else shock * precision
     size = 0.0 if is_missing else abs(signed) - _MEAN_SIZE
     for lag in range(layout.states):
@@ -30,7 +32,8 @@ def _step(theta: Floats, layout: Layout, state: Floats, shock: float, partials: 
         pull = 0.0 if is_missing else alpha * math.copysign(1.0, signed) + gamma
         slopes = ((beta - 0.5 * pull * signed) * precision**2, pull * precision, size, signed, logged)
         add_lag(theta, layout, state, partials, lag, alpha * size + gamma * signed + beta * logged, slopes)
-    variance = math.exp(min(max(state[0], -_LOG_CEILING), _LOG_CEILING))
+    state[0] = min(max(state[0], -_LOG_CEILING), _LOG_CEILING)
+    variance = math.exp(state[0])
     set_variance(state, partials, variance, variance)
 
 

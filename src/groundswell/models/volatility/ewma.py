@@ -1,12 +1,25 @@
 """An exponentially weighted average of squares: σ² = decay σ² + (1 - decay) z². RiskMetrics fixes 0.94."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from groundswell.models.blocks import NEARLY_ONE, Layout
+from groundswell.models.blocks import (
+    CEILING,
+    FEEDBACK,
+    GAP,
+    MEAN,
+    NEARLY_ONE,
+    PAST,
+    SHOCK,
+    Layout,
+    feed_back,
+    lagged,
+    variance_row,
+)
 from groundswell.models.volatility.base import Volatility
-from groundswell.support.compiled import Floats, stepwise
+from groundswell.support.compiled import Floats, compiled, stepwise
 
 
 @stepwise
@@ -19,10 +32,44 @@ def _step(theta: Floats, layout: Layout, state: Floats, shock: float, partials: 
         state[0] = decay * state[0] + (1 - decay) * shock**2
 
 
+@compiled
+def _variance_block(
+    theta: Floats,
+    layout: Layout,
+    work: Floats,
+    memory: Floats,
+    start: int,
+    size: int,
+    has_gaps: bool,
+    slopes: int,
+) -> None:
+    """What the step gives, faster: each row is an input that vectorises, then the same linear feedback."""
+    own, decay, base = layout.means + 1, theta[layout.means], variance_row(layout)
+    gap, shock, variance = lagged(work, GAP, 1), lagged(work, SHOCK, 1), lagged(work, base, 1)
+    work[FEEDBACK, 0], work[FEEDBACK, PAST] = decay, 1.0
+    for row in range(1 + slopes):
+        out, other = lagged(work, base + row, 0), lagged(work, MEAN + row if 0 < row < own else SHOCK, 1)
+        factor = 1 - decay if row == 0 else 2 * (decay - 1) if row < own else -1.0 if row == own else 0.0
+        for t in range(size):
+            out[t] = factor * shock[t] * other[t]
+        if row == own:
+            for t in range(size):
+                out[t] += (1 - gap[t]) * variance[t]
+        if row == 0:
+            feed_back(work, base, base + 1, size, 1, has_gaps)
+            for t in range(size):
+                out[t] = max(out[t], 1 / CEILING)
+    feed_back(work, base + 1, base + 1 + min(slopes, own), size, 1, has_gaps)
+
+
 class Ewma(Volatility):
     form = "ewma"
     step = staticmethod(_step)
     is_linear = True
+
+    @property
+    def variance_block(self) -> Any:
+        return _variance_block
 
     @property
     def parameter_names(self) -> tuple[str, ...]:

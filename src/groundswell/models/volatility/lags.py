@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from groundswell.models.blocks import NEARLY_ONE, Layout
-from groundswell.models.volatility.base import Volatility
-from groundswell.support.compiled import Floats, compiled, stepwise
+from groundswell.models.volatility.base import Volatility, remember
+from groundswell.support.compiled import Floats, helper, stepwise
 
 MIN_OMEGA = 1e-14
 SHARE = (0.0, NEARLY_ONE)
@@ -107,12 +107,12 @@ def add_lag(
 @stepwise
 def set_variance(state: Floats, partials: Floats, variance: float, slope: float) -> None:
     """Replace the finished sum by the variance that it stands for, which has this slope in it."""
-    state[0] = variance
+    remember(state, variance, state[0])
     for column in range(partials.shape[1]):
         partials[0, column] *= slope
 
 
-@compiled
+@helper
 def from_shares(
     point: Floats, theta: Floats, jacobian: Floats, first: int, stop: int, skipped: tuple[int, int]
 ) -> None:

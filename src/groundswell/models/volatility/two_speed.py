@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from groundswell.models.blocks import CEILING, Layout
-from groundswell.models.volatility.base import Volatility
+from groundswell.models.volatility.base import Volatility, remember, remembers
 from groundswell.support.compiled import Floats, compiled, stepwise
 
 # The squared shocks at which u and v level off.
@@ -37,7 +37,7 @@ _MOST_LOG = math.log(CEILING) / 2
 def _step(theta: Floats, layout: Layout, state: Floats, shock: float, partials: Floats) -> None:
     """The state is the variance and b, from which a follows."""
     sigma, variance, fast = theta[0], state[0], state[1]
-    slow = 0.5 * math.log(variance / sigma**2) - fast
+    slow = (state[-1] if remembers(state) else 0.5 * math.log(variance / sigma**2)) - fast
     u = v = u_slope = v_slope = u_by_nu = signed = 0.0
     precision = 1 / math.sqrt(variance)
     if not math.isnan(shock):
@@ -52,7 +52,8 @@ def _step(theta: Floats, layout: Layout, state: Floats, shock: float, partials: 
         v_slope = -variance * damping * math.sqrt(variance * damping)
     state[1] = theta[4] * fast + theta[5] * u + theta[6] * v
     moved = theta[1] * slow + theta[2] * u + theta[3] * v + state[1]
-    state[0] = sigma**2 * math.exp(2 * min(max(moved, -_MOST_LOG), _MOST_LOG))
+    moved = min(max(moved, -_MOST_LOG), _MOST_LOG)
+    remember(state, sigma**2 * math.exp(2 * moved), moved)
     # The second row is for b. The first adds those of a, and turns logarithms into the variance.
     pull, twice = theta[5] * u_slope + theta[6] * v_slope, 2 * state[0]
     partials[1, 0], partials[1, 1], partials[1, 2] = (
@@ -74,7 +75,7 @@ def _step(theta: Floats, layout: Layout, state: Floats, shock: float, partials: 
 
 
 @compiled
-def _presample(x: Floats, theta: Floats, layout: Layout, work: Floats, out: Floats) -> None:
+def _presample(mean: int, x: Floats, theta: Floats, layout: Layout, work: Floats, out: Floats) -> None:
     out[0] = theta[layout.means] ** 2
     if len(out) > 1 + layout.means:
         out[1 + layout.means] = 2 * theta[layout.means]

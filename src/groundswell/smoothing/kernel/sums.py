@@ -7,7 +7,7 @@ so, which keeps their rounding error independent of the length of the series.
 
 import numpy as np
 
-from groundswell.support.compiled import Floats, compiled, inlined
+from groundswell.support.compiled import Floats, compiled, helper, stepwise
 
 # Stands for weights that are all one, and for any other array that is not needed.
 ABSENT: Floats = np.empty(0)
@@ -28,7 +28,7 @@ Moments = tuple[float, float, float, float, float, float, float]
 Responses = tuple[float, float, float, float]
 
 
-@inlined
+@stepwise
 def solve_moments(
     moments: Moments, responses: Responses, u: float, degree: int, slope: bool, floor: float
 ) -> tuple[float, float, float]:
@@ -71,7 +71,7 @@ def solve_moments(
     return value + e3 * t3 / d3, leverage + e3 * e3 / d3, d3
 
 
-@compiled
+@helper
 def _term_by_term(
     x: Floats, y: Floats, w: Floats, low: int, high: int, point: float, h: float, power: int
 ) -> tuple[Moments, Responses, float]:
@@ -90,7 +90,7 @@ def _term_by_term(
     return (m0, m1, m2, m3, m4, m5, m6), (t0, t1, t2, t3), scale
 
 
-@inlined
+@stepwise
 def _kernel_coefficients(offset: float, ratio: float, power: int) -> Moments:
     """(1 - (offset + ratio u)²)^power as a polynomial in u."""
     c0, c1, c2 = 1 - offset * offset, -2 * offset * ratio, -ratio * ratio

@@ -1,6 +1,5 @@
 """Block means under many Gaussian models, with the unknown coefficients and the scale integrated out."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -8,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from groundswell.smoothing.spline import kalman
-from groundswell.smoothing.spline.kalman import CUBIC, LANES
-from groundswell.support.compiled import Floats
+from groundswell.smoothing.spline.kalman import CUBIC
+from groundswell.support.compiled import Floats, compiled
+from groundswell.support.lanes import LANES, branchless_log, scratch
 from groundswell.support.lazy import cached_property
 
 _NOTHING = np.empty((0, 0))
@@ -59,27 +59,43 @@ class Gaussians:
         flexibility = self.flexibility.take(chosen, axis=1) if len(self.flexibility) else _NOTHING
         return replace(self, models=self.models.take(chosen, axis=1), flexibility=flexibility)
 
-    def _passes(
-        self, data: Floats, tilt: Floats = _NOTHING, history: Floats = _NOTHING
-    ) -> Iterator[tuple[Floats, Floats]]:
-        count, columns = self.models.shape[1], data.shape[1]
-        for lanes in np.minimum(np.arange(count + -count % LANES), count - 1).reshape(-1, LANES):
-            sums = np.empty((columns, columns, LANES)), np.empty(LANES)
-            flexibility = self.flexibility.take(lanes, axis=1) if len(self.flexibility) else _NOTHING
-            own = data.take(lanes, axis=2) if data.shape[2] > 1 else data
-            kalman.run_filter(
-                self.models.take(lanes, axis=1), flexibility, self.design, own, tilt, history, *sums
+    def _run(
+        self, *wanted: str, data: Floats | None = None, shocked: int = 0, tilt: Floats = _NOTHING
+    ) -> list[Floats]:
+        """The filter's two sums, then the outputs that are `wanted`."""
+        models, flexibility, count = np.ascontiguousarray(self.models), self.flexibility, self.models.shape[1]
+        data = self.data[:, :, None] if data is None else data
+        if count % LANES:
+            padded = np.minimum(np.arange(count + -count % LANES), count - 1)
+            models, flexibility, data = (
+                part.take(padded, -1) if part.size and part.shape[-1] == count else part
+                for part in (models, flexibility, data)
             )
-            yield sums
-
-    def _joined(self, passes: Iterable[tuple[Floats, ...]]) -> list[Floats]:
-        count = self.models.shape[1]
-        return [np.concatenate(parts, axis=-1)[..., :count] for parts in zip(*passes, strict=True)]
+        (blocks, columns, _), lanes = data.shape, models.shape[1]
+        shapes = {
+            "gram": (columns, columns, lanes),
+            "log_determinant": (lanes,),
+            "scores": (columns + 1, blocks, lanes),
+            "means": (columns, blocks, CUBIC, lanes),
+            "covariances": (blocks, CUBIC, CUBIC, lanes),
+            "variances": (lanes,),
+        }
+        states, history = (
+            scratch(columns, kalman.STATES, LANES),
+            scratch(blocks, kalman.INNOVATIONS + columns, LANES),
+        )
+        kept = scratch(blocks, CUBIC * kalman.STATES, LANES) if set(wanted) - {"scores"} else history[:0]
+        wanted = ("gram", "log_determinant", *wanted)
+        out = {name: np.empty(shape if name in wanted else (0, *shape[1:])) for name, shape in shapes.items()}
+        kalman.run(
+            models, flexibility, self.design, data, states, history, kept, shocked, tilt, *out.values()
+        )
+        return [out[name][..., :count] for name in wanted]
 
     @cached_property
     def sums(self) -> list[Floats]:
         """The Gram matrix of the whitened columns, and the log determinant of the covariance."""
-        return self._joined(self._passes(self.data[:, :, None]))
+        return self._run()
 
     @cached_property
     def regression(self) -> Regression:
@@ -98,40 +114,22 @@ class Gaussians:
 
     def scores(self, shocked: int) -> tuple[Floats, Floats, Regression]:
         """For a shock to that state after each block: its score and its information, at scale 1."""
-        (*others, own, information), fit = self.smoothed("scores", shocked=shocked)
-        columns = np.array(others)
-        explained = (np.einsum("cbk,cdk->dbk", columns, fit.covariance) * columns).sum(axis=0)
-        score = own - np.einsum("cbk,ck->bk", columns, fit.coefficients)
-        return score, np.maximum(information - explained, 0.0), fit
+        *sums, scores = self._run("scores", shocked=shocked)
+        fit, out = self._regress(*sums), np.empty((2, *scores.shape[1:]))
+        _project(np.ascontiguousarray(scores), fit.coefficients, fit.covariance, out)
+        return out[0], np.maximum(out[1], 0.0), fit
 
-    def smoothed(self, part: str, data: Floats | None = None, shocked: int = 0) -> tuple[Floats, Regression]:
-        """The smoother's "scores", "means" or "covariances". Other `data` has an axis for the models."""
-        data = self.data[:, :, None] if data is None else data
-        blocks, columns = data.shape[:2]
-        shapes = {
-            "scores": (columns + 1, blocks),
-            "means": (columns, blocks, CUBIC),
-            "covariances": (blocks, CUBIC, CUBIC),
-        }
-        history, passes = kalman.history_for(blocks, columns), []
-        for sums in self._passes(data, history=history):
-            out = {
-                name: np.empty((rows * (name == part), *rest, LANES))
-                for name, (rows, *rest) in shapes.items()
-            }
-            kalman.run_smoother(self.design, history, shocked, *out.values())
-            passes.append((out[part], *sums))
-        found, gram, log_determinant = self._joined(passes)
-        return found, self._regress(gram, log_determinant)
+    def smoothed(self, *parts: str, data: Floats | None = None) -> list[Floats]:
+        """The smoother's "means" or "covariances". Other `data` has an axis for the models."""
+        return self._run(*parts, data=data)[2:]
 
     def linear_function(self, tilt: Floats, of_columns: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of Σ tilt × spline states + of_columns · coefficients."""
-        data = np.column_stack((self.data, np.zeros(len(self.data))))[:, :, None]
-        gram, log_determinant = self._joined(self._passes(data, tilt))
-        fit, row = self._regress(gram[:-1, :-1], log_determinant), -gram[-1]
-        left = of_columns[:, None] - row[:-2]
+        fit, (*_, means, variances) = self.regression, self._run("means", "variances", tilt=tilt)
+        sums = tilt.ravel() @ means.reshape(len(means), tilt.size, -1)
+        left = of_columns[:, None] - sums[:-1]
         spread = np.einsum("ik,ijk,jk->k", left, fit.covariance, left)
-        return row[-2] + (left * fit.coefficients).sum(axis=0), fit.variance * np.abs(row[-1] + spread)
+        return sums[-1] + (left * fit.coefficients).sum(axis=0), fit.variance * np.abs(variances + spread)
 
     def simulate(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """From each model's prior, at scale 1 and with no line: the spline's states, and the block means."""
@@ -157,6 +155,22 @@ class Gaussians:
         return states, means
 
 
+@compiled
+def _project(scores: Floats, coefficients: Floats, covariance: Floats, out: Floats) -> None:
+    """The series' score and its information, once the other columns have explained what they can."""
+    columns = len(coefficients)
+    for block in range(scores.shape[1]):
+        score, information = out[0, block], out[1, block]
+        for k in range(len(score)):
+            score[k], information[k] = scores[columns, block, k], scores[columns + 1, block, k]
+        for i in range(columns):
+            for k in range(len(score)):
+                score[k] -= scores[i, block, k] * coefficients[i, k]
+            for j in range(columns):
+                for k in range(len(score)):
+                    information[k] -= scores[i, block, k] * covariance[i, j, k] * scores[j, block, k]
+
+
 def regress(
     gram: Floats, log_determinant: Floats, *, freedom: int, slope_prior: float = np.inf
 ) -> Regression:
@@ -165,16 +179,26 @@ def regress(
     A finite `slope_prior` is the variance of a normal prior on the line's slope, in squared standard errors.
     """
     swept, log_determinant = gram.copy(), log_determinant.copy()
-    for column in range(len(gram) - 1):
-        pivot = swept[column, column].copy()
-        is_proper = column == 1 and slope_prior < np.inf
-        log_determinant += np.log1p(slope_prior) if is_proper else np.log(pivot)
-        pivot *= 1 + 1 / slope_prior if is_proper else 1
-        row = swept[column] / pivot
-        swept -= swept[column][:, None] * row
-        swept[column], swept[:, column], swept[column, column] = row, row, -1 / pivot
+    _sweep(swept, log_determinant, slope_prior)
     squares = np.maximum(swept[-1, -1], _ROUNDING * gram[-1, -1] + _ROUNDING**2)
     # With nothing left to measure it, the noise is taken to be as large as the series' whole spread.
     variance = squares / freedom if freedom else np.ones_like(squares)
     evidence = -0.5 * (log_determinant + freedom * np.log(squares))
-    return Regression(swept[:-1, -1], -swept[:-1, :-1], variance, evidence)
+    return Regression(swept[-1, :-1], -swept[:-1, :-1], variance, evidence)
+
+
+@compiled
+def _sweep(gram: Floats, log_determinant: Floats, slope_prior: float) -> None:
+    size, count = len(gram), len(log_determinant)
+    for column in range(size - 1):
+        pivot, is_proper = gram[column, column], column == 1 and slope_prior < np.inf
+        for k in range(count):
+            log_determinant[k] += branchless_log(1 + slope_prior if is_proper else pivot[k])
+            pivot[k] = -1 / (pivot[k] + pivot[k] / slope_prior if is_proper else pivot[k])
+        for i in range(size):
+            for j in range(size if i != column else 0):
+                for k in range(count if j != column else 0):
+                    gram[i, j, k] += gram[column, i, k] * gram[column, j, k] * pivot[k]
+        for i in range(size):
+            for k in range(count if i != column else 0):
+                gram[i, column, k] = gram[column, i, k] = -gram[column, i, k] * pivot[k]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.blocks import POWERS, Blocks
 from groundswell.smoothing.spline.gaussians import LINE_COLUMNS, Gaussians, Regression
-from groundswell.smoothing.spline.kalman import LANES
+from groundswell.smoothing.spline.kalman import CUBIC
 from groundswell.smoothing.spline.priors import Prior
 from groundswell.smoothing.spline.stiffness import shock_scores, vary_stiffness
 from groundswell.support.compiled import Floats
@@ -64,14 +64,23 @@ class Posterior:
 
     @cached_property
     def mean(self) -> Floats:
-        return self._curves(*self.components.smoothed("means"))[0] @ self.weights
+        (states,), coefficients = self.components.smoothed("means"), self.components.regression.coefficients
+        factors = np.vstack((-coefficients * self.weights, self.weights))
+        smooth = (states.reshape(len(states), -1, len(self.weights)) @ factors[..., None]).sum(axis=0)
+        level, slope = coefficients[:LINE_COLUMNS] @ self.weights
+        return (
+            smooth.reshape(-1, CUBIC) @ POWERS.T + level * self.blocks.line[0] + slope * self.blocks.line[1]
+        )
 
     @cached_property
     def covariance(self) -> Floats:
         """Of each block's cubic, with the disagreement between the components."""
-        states, fit = self.components.smoothed("means")
+        (states, covariances), fit = (
+            self.components.smoothed("means", "covariances"),
+            self.components.regression,
+        )
         (curves, slopes), variances = self._curves(states, fit), self.weights * fit.variance
-        within = POWERS @ (self.components.smoothed("covariances")[0] @ variances) @ POWERS.T
+        within = POWERS @ (covariances @ variances) @ POWERS.T
         moved = np.einsum("cbik,cdk->dbik", slopes, fit.covariance * variances)
         departures = curves - self.mean[..., None]
         between = (departures * self.weights) @ departures.swapaxes(1, 2)
@@ -95,13 +104,13 @@ class Posterior:
     def draws(self, count: int, rng: np.random.Generator) -> Floats:
         """Curves from the posterior, by the simulation smoother of Durbin and Koopman (2002)."""
         drawn = self.components.take(rng.choice(len(self.weights), count, p=self.weights))
-        states, fit = drawn.smoothed("means")
+        (states,), fit = drawn.smoothed("means"), drawn.regression
         true_states, means = drawn.simulate(rng)
         data = np.repeat(drawn.data[:, :, None], count, axis=2)
         data[:, -1] = means
         curves, slopes = self._curves(states, fit)
         roots = np.linalg.cholesky(np.moveaxis(fit.covariance, -1, 0))
-        errors = POWERS @ (true_states - drawn.smoothed("means", data)[0][-1])
+        errors = POWERS @ (true_states - drawn.smoothed("means", data=data)[0][-1])
         errors += np.einsum(
             "cbik,kc->bik", slopes, (roots @ rng.standard_normal((count, len(slopes), 1)))[..., 0]
         )
@@ -155,7 +164,7 @@ def _varying(even: Gaussians, prior: Prior, joint: Floats) -> tuple[NDArray[np.i
     """
     shares = prior.noises.shares
     rates = np.bincount(prior.noise, normalised(joint)) + shares
-    noises, weights = _resampled(np.ones(len(shares)), rates, LANES)
+    noises, weights = _resampled(np.ones(len(shares)), rates, tuning.VARIED_NOISES)
     # A start that is too stiff sees nothing of a narrow peak.
     is_supple = prior.cutoff >= min(np.pi * tuning.USUAL_WIGGLES / len(even.design), prior.cutoff.max())
     starts = np.where(prior.is_cubic & is_supple & (prior.noise == noises[:, None]), joint, -np.inf).argmax(

@@ -12,9 +12,11 @@ import numpy as np
 
 from groundswell.models.named import FittedNamedModel
 from groundswell.smoothing.spline import tuning
+from groundswell.support.arrays import quantiles_of_sorted
 from groundswell.support.compiled import Floats, compiled
 
-_RIDGE = 1e-6
+_RIDGE, _CHUNK = 1e-6, 256
+_BEND_SHARES = np.sort([*tuning.BENDS, 0.5, *(1 - share for share in tuning.BENDS)])
 
 
 class ShockScore(NamedTuple):
@@ -57,28 +59,65 @@ def is_skewed(shocks: Floats) -> bool:
     return bool(signs.sum() ** 2 > np.square(signs - slope * centred).sum() * math.log(len(shocks)))
 
 
+@compiled
+def _add_moments(
+    sample: Floats,
+    centres: Floats,
+    sharpness: Floats,
+    centre: float,
+    precision: float,
+    sums: Floats,
+    products: Floats,
+) -> None:
+    """The sums of the functions, of their terms in Stein's identity and of their slopes.
+
+    `products` are among the first two kinds.
+    """
+    size = sums.shape[1]
+    rows = np.empty((2 * size, _CHUNK))
+    for start in range(0, len(sample), _CHUNK):
+        x = sample[start : start + _CHUNK]
+        for j in range(size):
+            middle, sharp, of_values, of_terms, of_slopes = centres[j - 1], sharpness[j - 1], 0.0, 0.0, 0.0
+            for t in range(len(x)):
+                u = (x[t] - middle) * sharp
+                root = 1 / math.sqrt(1 + u * u)
+                value, slope = (u * root, sharp * root * root * root) if j else (x[t], 1.0)
+                rows[j, t] = value
+                term = rows[size + j, t] = slope - value * (x[t] - centre) * precision
+                of_values, of_terms, of_slopes = of_values + value, of_terms + term, of_slopes + slope
+            sums[0, j], sums[1, j], sums[2, j] = (
+                sums[0, j] + of_values,
+                sums[1, j] + of_terms,
+                sums[2, j] + of_slopes,
+            )
+        for i in range(2 * size):
+            for j in range(i + 1):
+                total = products[i, j]
+                for t in range(len(x)):
+                    total += rows[i, t] * rows[j, t]
+                products[i, j] = products[j, i] = total
+
+
 def fit_score(shocks: Floats, *, symmetric: bool) -> ShockScore:
     """For standardised shocks. Its departure from the Gaussian score gets James-Stein shrinkage."""
-    sample = np.concatenate((shocks, -shocks)) if symmetric else shocks
-    tails = np.array(tuning.BENDS)
-    centres = np.quantile(sample, np.concatenate((tails, [0.5], 1 - tails[::-1])))
-    gaps = np.diff(centres, prepend=-np.inf, append=np.inf)
+    sample = np.sort(np.concatenate((shocks, -shocks)) if symmetric else shocks)
+    centres = quantiles_of_sorted(sample, _BEND_SHARES)
+    gaps = np.append(centres, np.inf) - np.append(-np.inf, centres)
     sharpness = 1 / np.maximum(np.minimum(gaps[1:], gaps[:-1]), len(shocks) ** -0.5)
-    u = (sample - centres[:, None]) * sharpness[:, None]
-    roots = 1 / np.sqrt(1 + u * u)
-    values = np.vstack((sample, u * roots))
-    slopes = np.vstack((np.ones(len(sample)), sharpness[:, None] * roots * roots * roots))
-    means = values.mean(axis=1)
-    values -= means[:, None]
+    size, centre = 1 + len(centres), sample.sum() / len(sample)
+    precision = 1 / (sample @ sample / len(sample) - centre**2 + _RIDGE)
+    sums, products = np.zeros((3, size)), np.zeros((2 * size, 2 * size))
+    _add_moments(sample, centres, sharpness, centre, precision, sums, products)
+    (means, _, slopes), first = sums / len(sample), sums[:2].ravel() / len(sample)
+    covariance = products / len(sample) - np.outer(first, first)
     # Once the functions are orthonormal, the best height for each is its mean slope.
-    rotation = np.linalg.inv(
-        np.linalg.cholesky(values @ values.T / len(sample) + _RIDGE * np.eye(len(values)))
-    )
-    best = rotation @ slopes.mean(axis=1)
+    rotation = np.linalg.inv(np.linalg.cholesky(covariance[:size, :size] + _RIDGE * np.eye(size)))
+    best = rotation @ slopes
     # Under a Gaussian law these have mean zero, by Stein's identity.
-    chance = (rotation[1:] @ (slopes - values * (values[0] * rotation[0, 0] ** 2))).var(axis=1).sum() / len(
-        sample
-    )
+    contrasts = np.zeros((size - 1, 2 * size))
+    contrasts[:, 0], contrasts[:, size:] = rotation[1:] @ means * precision, rotation[1:]
+    chance = np.vdot(contrasts @ covariance, contrasts) / len(sample)
     kept = 1 - tuning.SHRINKAGE * chance / (best[1:] @ best[1:] + _RIDGE)
     if kept <= 0:
         return GAUSSIAN

@@ -11,7 +11,7 @@ import numpy as np
 
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.gaussians import Gaussians, Regression
-from groundswell.smoothing.spline.kalman import CUBIC, NOISE_START, SPLINE_SHOCK, SPLINE_START
+from groundswell.smoothing.spline.kalman import BEND, NOISE_START, SPLINE_SHOCK, SPLINE_START
 from groundswell.support.compiled import Floats
 
 # The trend's spectrum falls as this power of the frequency.
@@ -22,7 +22,7 @@ _INFORMATION = 3 / 8
 
 def shock_scores(gaussians: Gaussians) -> tuple[Floats, Floats, Regression]:
     """For each block's shock to the spline: its squared estimate in prior variances, and its freedom."""
-    score, information, fit = gaussians.scores(CUBIC - 1)
+    score, information, fit = gaussians.scores(BEND)
     variances = gaussians.flexibility * gaussians.models[SPLINE_SHOCK]
     return variances * score**2 / fit.variance, variances * information, fit
 

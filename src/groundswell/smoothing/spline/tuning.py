@@ -89,6 +89,8 @@ CUTOFF_RATIO = 2**0.5
 STIFFNESS_STEPS = (4, 20)
 # Drawn from the mixture to stand for it, which costs about 1% of its variance.
 COMPONENTS = 64
+# So many noises are drawn to have a stiffness that varies.
+VARIED_NOISES = 32
 # The noise's orders and the shocks' law are learnt from at most this many values.
 SAMPLE = 8192
 
