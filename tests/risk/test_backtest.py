@@ -125,7 +125,7 @@ def test_models_and_own_forecasts_are_compared_on_shared_days():
         (dict(model=[]), "names no model"),
         (dict(forecasts=-X.abs()), "negate it"),
         (dict(forecasts=X.abs().to_frame("VaR")), "has 'VaR'"),
-        (dict(forecasts=np.ones(9)), "9 rows for 420"),
+        (dict(forecasts=np.ones(9)), "9 values for 420 rows"),
         (dict(forecasts=X.abs().shift(9000, "D")), "no value for any day"),
     ],
 )

@@ -7,6 +7,7 @@ import numpy as np
 
 from groundswell.api.curve_views import CurveView
 from groundswell.api.results import Band, Result
+from groundswell.data.future import following
 from groundswell.data.observations import ROUNDING, Observations
 from groundswell.data.timeline import Timeline
 from groundswell.smoothing.bands import season_edges
@@ -26,12 +27,15 @@ class Components(Result):
     """The part of `Trend` that has an entry for each row."""
 
     _observations: Observations
-    _timeline: Timeline
     _curve: Curve
 
     @property
+    def _timeline(self) -> Timeline:
+        return self._observations.timeline
+
+    @property
     def _view(self) -> CurveView:
-        return CurveView(self._observations, self._timeline, self._curve)
+        return CurveView(self._observations, self._curve)
 
     @cached_property
     def _terms(self) -> tuple[CycleTerm, ...]:
@@ -88,8 +92,7 @@ class Components(Result):
     @property
     def next_level(self) -> float:
         """The last value of the trend, plus the cycles one step after the last time."""
-        cycles = (term.combined(term.next_columns())[0] for term in self._terms)
-        return float(self._trend[-1] + sum(cycles))
+        return float(self._trend[-1] + self._season_at(following(self._timeline, 1))[0])
 
     @property
     def periods(self) -> tuple[str, ...]:

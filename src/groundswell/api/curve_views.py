@@ -23,10 +23,13 @@ class CurveView:
     """A curve, or its slope times `factor`, read at the caller's times."""
 
     observations: Observations
-    timeline: Timeline
     curve: Curve
     derivative: int = 0
     factor: float = 1.0
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.observations.timeline
 
     def at(self, x: Floats) -> Floats:
         return self.factor * self.curve.at(x, self.derivative)

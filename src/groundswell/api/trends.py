@@ -57,13 +57,9 @@ class Trend(TrendEstimates):
         """The model of the residuals."""
         if not self.has_noise:
             raise InputError("The trend passes through every value, which leaves no noise to model.")
-        residuals = residual_series(self._observations, self._timeline, self._residuals)
-        own = self._curve.noise_of(residuals.values)
-        return (
-            Fit(own.best, residuals, own.ranking)
-            if own and resolve_model(self._noise_option) is None
-            else fit(residuals, self._noise_option)
-        )
+        residuals = residual_series(self._observations, self._residuals)
+        own = self._curve.noise_of(residuals.values) if resolve_model(self._noise_option) is None else None
+        return Fit(own.best, residuals, own.ranking) if own else fit(residuals, self._noise_option)
 
     @property
     def effective_n(self) -> float:
@@ -137,7 +133,7 @@ class Trend(TrendEstimates):
         It covers the times that both have, and takes the options of `trend`.
         """
         own, theirs = self._observations, other._observations if isinstance(other, Trend) else observe(other)
-        return trend(difference(own, self._timeline, theirs), **options)
+        return trend(difference(own, theirs), **options)
 
     def test_flat(self) -> HypothesisTest:
         """Test whether the mean is constant, apart from its cycles."""
@@ -335,12 +331,11 @@ def trend(
     named = parse_model(model.name) if isinstance(model, NamedModel) else None
     problem = pose(
         observations,
-        timeline,
         period,
         named,
         timescale_share(timeline, timescale, smoothing),
-        regressors_for(observations, timeline, regressors),
+        regressors_for(observations, regressors),
         break_positions(timeline, breaks, smoothing),
         may_drift=smoothing.method == "auto",
     )
-    return Trend(observations, timeline, curve_through(problem, timeline, smoothing), noise)
+    return Trend(observations, curve_through(problem, timeline, smoothing), noise)

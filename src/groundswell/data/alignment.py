@@ -7,27 +7,26 @@ from typing import Any
 import numpy as np
 
 from groundswell.data.observations import Observations, observe
-from groundswell.data.timeline import Timeline
 from groundswell.data.times import spoken_time
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 
 
-def regressors_for(series: Observations, timeline: Timeline, regressors: Any) -> dict[Any, Floats]:
+def regressors_for(series: Observations, regressors: Any) -> dict[Any, Floats]:
     """Each by its name, in the series' time order. It has a value wherever the series has one."""
     found, is_observed = {}, ~np.isnan(series.values)
     for name, column in _named(regressors):
         if name in found:
             raise InputError(f"Two regressors are called {name!r}: rename one.")
         try:
-            values = _lined_up(series, timeline, observe(column))
+            values = lined_up(series, observe(column))
         except InputError as error:
             raise InputError(f"The regressor {name!r} cannot be used. {error}") from None
         absent = np.flatnonzero(np.isnan(values) & is_observed)
         if len(absent):
             raise InputError(
                 f"The regressor {name!r} is missing at {len(absent):,} of the series' times, first at "
-                f"{spoken_time(timeline.time_of(int(absent[0])))}: fill it in, or drop those rows."
+                f"{spoken_time(series.timeline.time_of(int(absent[0])))}: fill it in, or drop those rows."
             )
         if observe(values[is_observed]).is_constant:
             raise InputError(f"The regressor {name!r} is constant, as the trend's level is: leave it out.")
@@ -53,10 +52,10 @@ def _named(regressors: Any) -> list[tuple[Any, Any]]:
     return [(getattr(column, "name", None) or f"x{place}", column) for place, column in enumerate(columns, 1)]
 
 
-def difference(series: Observations, timeline: Timeline, other: Observations) -> Observations:
+def difference(series: Observations, other: Observations) -> Observations:
     """The series less the other, from the first time that both have to the last."""
     try:
-        values = series.values - _lined_up(series, timeline, other)
+        values = series.values - lined_up(series, other)
     except InputError as error:
         raise InputError(f"The other series cannot be used. {error}") from None
     if np.isnan(values).all():
@@ -69,25 +68,27 @@ def difference(series: Observations, timeline: Timeline, other: Observations) ->
     return replace(own, name=name, labels=series.labels.take(callers_rows))
 
 
-def _goes_by_row(series: Observations, timeline: Timeline, other: Observations) -> bool:
+def _goes_by_row(series: Observations, other: Observations) -> bool:
     """Whether times cannot tell, or are not needed to."""
     if series.time is None or other.time is None:
         return True
     own_labels = series.labels.times()
     shares_labels = own_labels is not None and np.array_equal(own_labels, other.labels.times())
-    only_counts_rows = isinstance(other.time, np.ndarray) and not timeline.is_numeric and other.time[0] == 0
+    only_counts_rows = (
+        isinstance(other.time, np.ndarray) and not series.timeline.is_numeric and other.time[0] == 0
+    )
     return shares_labels or only_counts_rows
 
 
-def _lined_up(series: Observations, timeline: Timeline, other: Observations) -> Floats:
+def lined_up(series: Observations, other: Observations) -> Floats:
     """The other's values at the series' times, or NaN."""
-    if _goes_by_row(series, timeline, other):
+    timeline, theirs = series.timeline, other.timeline
+    if _goes_by_row(series, other):
         if len(other.values) != timeline.length:
             raise InputError(
                 f"It has {len(other.values):,} values for {timeline.length:,} rows: give both their times."
             )
         return series.in_time_order(other.restore(other.values))
-    theirs = Timeline.of(other.time, len(other.values))
     if type(theirs.time) is not type(timeline.time):
         raise InputError(
             f"Its times, such as {theirs.time[0]}, are not like the series', such as {timeline.time[0]}."

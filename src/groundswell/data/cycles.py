@@ -7,7 +7,7 @@ import numpy as np
 
 from groundswell.data.durations import SECONDS, describe, measure
 from groundswell.data.future import place
-from groundswell.data.slots import FRIDAY, ON_GRID, is_working_week, working_days
+from groundswell.data.slots import ON_GRID, is_working_week, working_days
 from groundswell.data.timeline import Timeline
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError, check_positive
@@ -93,12 +93,3 @@ def turns(timeline: Timeline, cycle: Cycle, times: Any = None) -> Floats:
     if timeline.has_dates and timeline.time.tz and not timeline.is_monthly:
         return timeline.elapsed(timeline.time if times is None else times, on_wall=True) / cycle.length
     return (timeline.axis if times is None else place(timeline, times) * timeline.span) / cycle.length
-
-
-def next_turn(timeline: Timeline, cycle: Cycle) -> float:
-    """How many cycles will have passed one step after the last time."""
-    last = float(turns(timeline, cycle)[-1])
-    if cycle.counts_working_days:
-        return last + 1 / cycle.length
-    skips_weekend = is_working_week(timeline) and timeline.time[-1].day_of_week == FRIDAY
-    return last + timeline.step * (3 if skips_weekend else 1) / cycle.length

@@ -4,17 +4,14 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from groundswell.data.observations import Observations
-from groundswell.data.slots import FRIDAY
-from groundswell.data.timeline import DAY, Timeline
+from groundswell.data.timeline import DAY
 from groundswell.data.times import spoken_time
-from groundswell.support.arrays import without_missing
+from groundswell.support.arrays import Flags, without_missing
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 
-Flags = NDArray[np.bool_]
 # A run of zeros is stale where chance would give one so long in under this share of records.
 _CHANCE = 0.01
 # In usual steps. No holiday is so long.
@@ -28,18 +25,11 @@ _STEP_DAYS = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30, "quarter": 91, "
 
 def may_be_returns(series: Observations) -> bool:
     """Whether the values are known to be changes, or have a market's dates: weekly or faster."""
-    return series.are_changes or ((gaps := _gaps(series)) is not None and bool(np.median(gaps) < 8 * DAY))
-
-
-def _gaps(series: Observations) -> Floats | None:
-    """The seconds from each row to the next."""
-    timeline = Timeline.of(series.time, len(series.values))
-    return None if timeline.is_numeric or timeline.length < 2 else np.diff(timeline.elapsed(timeline.time))
+    return series.are_changes or series.timeline.usual_gap < 8 * DAY
 
 
 def step_name(series: Observations) -> str:
-    gaps = _gaps(series)
-    days = math.nan if gaps is None else np.median(gaps) / DAY
+    days = series.timeline.usual_gap / DAY
     return next((name for name, length in _STEP_DAYS.items() if abs(days - length) < _ALIKE * length), "step")
 
 
@@ -47,14 +37,14 @@ def repeated_rows(series: Observations) -> Flags:
     """Those with the time and the value of the row before."""
     if series.time is None:
         return np.zeros(len(series.values), bool)
-    is_same = (series.time[1:] == series.time[:-1]) & (series.values[1:] == series.values[:-1])
+    is_same = (series.timeline.gaps == 0) & (series.values[1:] == series.values[:-1])
     return np.concatenate(([False], is_same))
 
 
 def closed_rows(changes: Observations) -> Flags:
     """Weekends, where the price was only ever carried through them."""
-    if hasattr(changes.time, "day_of_week") and changes.low < 0 < changes.high:
-        is_weekend = np.asarray(changes.time.day_of_week > FRIDAY)
+    if changes.timeline.has_dates and changes.low < 0 < changes.high:
+        is_weekend = changes.timeline.is_weekend
         if not np.nansum(np.abs(changes.values[is_weekend])):
             return is_weekend & (changes.values == 0)
     return np.zeros(len(changes.values), bool)
@@ -91,17 +81,17 @@ def blanked(changes: Observations) -> Observations:
 
 def after_holes(series: Observations) -> Flags:
     """The rows that end a long hole in a daily or slower record, whose change is not one step's."""
-    gaps = _gaps(series)
-    if gaps is None or np.median(gaps) < 0.9 * DAY:
+    usual = series.timeline.usual_gap
+    if not usual >= 0.9 * DAY:
         return np.zeros(len(series.values), bool)
-    return np.concatenate(([False], gaps > _HOLE * np.median(gaps)))
+    return np.concatenate(([False], series.timeline.gaps > _HOLE * usual))
 
 
 def check_one_pace(series: Observations) -> None:
     """Refuse a record such as monthly prices followed by daily ones."""
-    gaps = _gaps(series)
-    if gaps is None:
+    if series.timeline.is_numeric:
         return
+    gaps = series.timeline.gaps
     # Counted from the end, since the latest pace is the one that a forecast needs.
     stretches = gaps[len(gaps) % _STRETCH :].reshape(-1, _STRETCH)
     paces = np.median(stretches, axis=1, keepdims=True)
@@ -122,8 +112,8 @@ def check_one_pace(series: Observations) -> None:
 
 def check_continuation(joined: Observations, earlier: int, volatility: float) -> None:
     """Refuse rows after the first `earlier` that are in other units, or that follow a hole."""
-    gaps = _gaps(joined)
-    if after_holes(joined)[earlier] and gaps is not None and gaps[earlier - 1] > gaps[: earlier - 1].max():
+    gaps = joined.timeline.gaps
+    if after_holes(joined)[earlier] and gaps[earlier - 1] > gaps[: earlier - 1].max():
         raise InputError(
             f"The new values start {gaps[earlier - 1] / DAY:,.0f} days after the last one, at "
             f"{spoken_time(joined.time[earlier - 1])}: add the rows between, as NaN if they are unknown."

@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from groundswell.data.adapters import take_labels_off
 from groundswell.data.adapters.arrays import Labels
+from groundswell.data.timeline import Timeline
 from groundswell.data.times import given_times, joined_times, time_order
 from groundswell.data.values import as_floats, check_range
 from groundswell.support.arrays import read_only
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
+from groundswell.support.lazy import cached_property
 
 # Differences of a few units in the last place are arithmetic, not data.
 ROUNDING = 4 * sys.float_info.epsilon
@@ -38,6 +40,18 @@ class Observations:
     high: float
     are_changes: bool = field(default=False, kw_only=True)
     """Whether they are known to be a price's returns or differences."""
+    timeline: Timeline = field(default=Timeline(None, 0), kw_only=True)
+    """Of `time`. Other values on the same rows share it, with all that it has worked out."""
+    memo: dict[Any, Any] = field(default_factory=dict, init=False)
+    """What was found in these values, for a later step of the same call."""
+
+    def __post_init__(self) -> None:
+        if self.timeline.time is not self.time or self.timeline.length != len(self.values):
+            object.__setattr__(self, "timeline", Timeline.of(self.time, len(self.values)))
+
+    @cached_property
+    def logged(self) -> "Observations":
+        return self.with_values(np.log(self.values), f"log {self.name or 'value'}")
 
     @property
     def is_constant(self) -> bool:
@@ -97,21 +111,6 @@ class Observations:
             order=None if self.order is None else np.searchsorted(kept, callers),
             labels=self.labels.take(kept),
         )
-
-    def lined_up(self, other: "Observations", option: str) -> Floats:
-        """The other's value at each of these rows, or NaN."""
-        import pandas as pd
-
-        if self.time is None or other.time is None:
-            # Prices have one row more than their returns.
-            if len(other.values) - len(self.values) not in (0, 1):
-                raise InputError(
-                    f"{option} has {len(other.values):,} rows for {len(self.values):,} observed values: "
-                    "give both an index of times, or the same rows."
-                )
-            return other.values[-len(self.values) :]
-        series = pd.Series(other.values, other.time)
-        return series[~series.index.duplicated()].reindex(self.time).to_numpy()
 
     def followed_by(self, later: Any) -> "Observations":
         """These rows, then later ones. Labels are kept where both have the same kind."""

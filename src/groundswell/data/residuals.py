@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from groundswell.data.observations import Observations
 from groundswell.data.slots import slots_of
-from groundswell.data.timeline import Timeline
 from groundswell.support.compiled import Floats
 
 
@@ -34,13 +33,15 @@ def _spaced(rows: Observations, slots: NDArray[np.intp]) -> Observations:
     time = None if rows.time is None else rows.time[np.searchsorted(slots, np.arange(len(values)))]
     spread = replace(rows, values=values, time=time, order=None)
     return _Spaced(
-        **{field.name: getattr(spread, field.name) for field in fields(spread)}, rows=rows, slots=slots
+        **{field.name: getattr(spread, field.name) for field in fields(spread) if field.init},
+        rows=rows,
+        slots=slots,
     )
 
 
-def residual_series(observations: Observations, timeline: Timeline, residuals: Floats) -> Observations:
+def residual_series(observations: Observations, residuals: Floats) -> Observations:
     rows = replace(
         observations, values=residuals, low=float(np.nanmin(residuals)), high=float(np.nanmax(residuals))
     )
-    slots = slots_of(timeline)
+    slots = slots_of(observations.timeline)
     return rows if slots is None else _spaced(rows, slots)

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from groundswell.data.timeline import DAY, Timeline
 from groundswell.support.compiled import Floats
 
-FRIDAY = 4
 # As a share of a step.
 ON_GRID = 0.1
 _LONGEST_HOLIDAY = 7 * DAY
@@ -18,7 +17,7 @@ _MOST_SLOTS_PER_ROW = 3
 
 def is_working_week(timeline: Timeline) -> bool:
     is_daily = timeline.has_dates and not timeline.is_monthly and abs(timeline.step - DAY) < ON_GRID * DAY
-    return bool(is_daily and timeline.span > 7 * DAY and timeline.last_weekday <= FRIDAY)
+    return bool(is_daily and timeline.span > 7 * DAY and not timeline.is_weekend.any())
 
 
 def working_days(timeline: Timeline, times: Any) -> Floats:

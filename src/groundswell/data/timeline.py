@@ -1,5 +1,6 @@
 """Times as callers have them, laid on one numeric axis."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from groundswell.data.times import as_times, spoken_time
 from groundswell.data.years import are_years
+from groundswell.support.arrays import Flags, median
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 from groundswell.support.lazy import cached_property
@@ -54,7 +56,7 @@ class Timeline:
         """Since the first time, in seconds or in the caller's numbers."""
         if self.is_numeric:
             return np.asarray(times - (0 if self.time is None else self.time[0]), dtype=np.float64)
-        if self.has_dates and (on_wall or self._skips_clock_changes):
+        if self.has_dates and self.time.tz and (on_wall or self._skips_clock_changes):
             return _seconds(times.tz_localize(None), self.time[:1].tz_localize(None))
         return _seconds(times, self.time)
 
@@ -63,11 +65,21 @@ class Timeline:
         return np.arange(float(self.length)) if self.time is None else self.elapsed(self.time)
 
     @cached_property
+    def gaps(self) -> Floats:
+        """The time that elapses from each row to the next."""
+        return np.diff(self.own_elapsed)
+
+    @cached_property
+    def usual_gap(self) -> float:
+        """In seconds, or NaN where the times are numbers."""
+        return math.nan if self.is_numeric or self.length < 2 else median(self.gaps)
+
+    @cached_property
     def _months(self) -> Floats | None:
         """The count of months at each time, where the dates mark calendar months."""
         if not self.has_dates:
             return None
-        steps = np.diff(self.own_elapsed)
+        steps = self.gaps
         if np.any((steps > 0) & (steps < (28 - _MONTHLY_SLACK) * DAY)):
             return None
         days = np.asarray(self.time.day)
@@ -77,9 +89,11 @@ class Timeline:
         return months - months[0]
 
     @cached_property
-    def last_weekday(self) -> int:
-        """The latest day of the week that has a row, from 0 for Monday."""
-        return int(self.time.day_of_week.max())
+    def is_weekend(self) -> Flags:
+        """For each of its dates, by the local clock."""
+        days = self.time.tz_localize(None).asi8 // (_TICKS_PER_SECOND[self.time.unit] * int(DAY))
+        # Day 0 was a Thursday.
+        return (days - 2) % 7 < 2
 
     @property
     def is_monthly(self) -> bool:
@@ -104,7 +118,8 @@ class Timeline:
         if self.is_even:
             return self.span / (self.length - 1)
         steps = np.diff(self.axis)
-        return float(np.quantile(steps[steps > 0], 0.5, method="lower"))
+        steps = np.sort(steps[steps > 0])
+        return float(steps[(len(steps) - 1) // 2])
 
     @cached_property
     def is_even(self) -> bool:
@@ -193,9 +208,12 @@ def as_listed(at: Any) -> Any:
 
 def _seconds(times: Any, origin: Any) -> Floats:
     """Since the first of `origin`. Whole seconds are kept apart, so that no resolution overflows."""
-    (whole, part), (first_whole, first_part) = (
-        np.divmod(index.asi8, _TICKS_PER_SECOND[index.unit]) for index in (times, origin[:1])
+    ticks, own_ticks, first = (
+        _TICKS_PER_SECOND[times.unit],
+        _TICKS_PER_SECOND[origin.unit],
+        int(origin.asi8[0]),
     )
-    return (whole - first_whole) + (
-        part / _TICKS_PER_SECOND[times.unit] - first_part / _TICKS_PER_SECOND[origin.unit]
+    whole = times.asi8 // ticks
+    return (whole - first // own_ticks) + (
+        (times.asi8 - whole * ticks) / ticks - first % own_ticks / own_ticks
     )

@@ -60,8 +60,13 @@ _SAME_DIGITS = str.maketrans("23456789０１２３４５６７８９．－", "11
 _LONGEST_VALUE = 80
 
 
+def shape_of(text: str) -> str:
+    """With every digit but zero as a 1, which leaves few different texts to look at."""
+    return text.translate(_SAME_DIGITS)
+
+
 def kind(cell: str) -> Kind:
-    return Kind.TEXT if len(cell) > _LONGEST_VALUE else _kind_of_shape(cell.translate(_SAME_DIGITS))
+    return Kind.TEXT if len(cell) > _LONGEST_VALUE else _kind_of_shape(shape_of(cell))
 
 
 @lru_cache(maxsize=4096)

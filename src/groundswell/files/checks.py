@@ -31,7 +31,7 @@ def misreading(times: pd.Index, values: Floats | None = None) -> tuple[int, str]
         )
     if is_dated:
         some = times[:1000]
-        is_swapped = some.year.nunique() > 1 and set(some.month) == {1} and set(some.day) == {*range(1, 13)}
+        is_swapped = (some.month == 1).all() and some.year.nunique() > 1 and set(some.day) == {*range(1, 13)}
         return (1, f"where the day and the month seem swapped: {_AS_DATES}") if is_swapped else None
     steps = np.abs(np.diff(times))
     jumps = np.flatnonzero(steps > 3 * np.median(steps))

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
-from groundswell.files.cells import CLOSING_NAMES, Kind, column_kind, is_time_name, kind, words
+from groundswell.files.cells import CLOSING_NAMES, Kind, column_kind, is_time_name, kind, shape_of, words
 from groundswell.files.table import quoted
 from groundswell.support.errors import InputError
 
@@ -25,6 +25,8 @@ _MOST_TOTALS = 2
 
 def split(line: str, delimiter: str) -> list[str]:
     line = line.replace("\t", " ").strip() if delimiter == SPACES else line.rstrip("\n")
+    if delimiter != SPACES and '"' not in line:
+        return [cell.strip() for cell in line.split(delimiter)] if line else []
     try:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
     except csv.Error:
@@ -34,15 +36,23 @@ def split(line: str, delimiter: str) -> list[str]:
 def choose_delimiter(lines: list[str], decimal: str | None) -> str:
     """The delimiter that leaves the most digits inside dates and numbers."""
 
+    shapes = Counter(map(shape_of, lines))
+
     def understood(delimiter: str) -> float:
-        rows = [split(line, delimiter) for line in lines if delimiter in line + SPACES + ONE_COLUMN]
-        cells = [cell for row in rows if len(row) > 1 or delimiter == ONE_COLUMN for cell in row]
-        digits = _count_digits("".join(cell for cell in cells if kind(cell) in _VALUES))
+        rows = [
+            (split(line, delimiter), count)
+            for line, count in shapes.items()
+            if delimiter in line + SPACES + ONE_COLUMN
+        ]
+        cells = [
+            (cell, count) for row, count in rows if len(row) > 1 or delimiter == ONE_COLUMN for cell in row
+        ]
+        digits = sum(count * _count_digits(cell) for cell, count in cells if kind(cell) in _VALUES)
         if delimiter != SPACES:
             return digits
         # Spaces also part the words of a date or a note, and then leave the true delimiter inside a cell.
-        uncut = sum(kind(cell) is Kind.TEXT and re.search(r"[;,|]\S", cell) is not None for cell in cells)
-        return digits * _SPACES_DISCOUNT if 2 * uncut < len(rows) else min(digits, 1)
+        uncut = sum(count for cell, count in cells if kind(cell) is Kind.TEXT and re.search(r"[;,|]\S", cell))
+        return digits * _SPACES_DISCOUNT if 2 * uncut < sum(count for _, count in rows) else min(digits, 1)
 
     scores = {delimiter: understood(delimiter) for delimiter in ("\t", ";", "|", ",", SPACES, ONE_COLUMN)}
     best = max(scores, key=scores.__getitem__)

@@ -67,7 +67,8 @@ class FileTable:
 
     def point_may_group(self, position: int) -> bool:
         """Whether 1.234 may stand for a thousand and more: between semicolons, or beside decimal commas."""
-        return self.has_semicolons or sum(self.leads) < self.leads[position]
+        has_others = Kind.NUMBER in self.kinds[:position] + self.kinds[position + 1 :]
+        return self.has_semicolons or (has_others and sum(self.leads) < self.leads[position])
 
     def without(self, is_coarse: Any) -> "FileTable":
         """Less these rows, which sum up the others."""
@@ -108,6 +109,9 @@ class FileTable:
 
 
 def matches(cells: Any, pattern: str) -> Any:
+    if not len(cells):
+        # Arrow takes as long to compile a pattern as to match a thousand cells.
+        return np.zeros(0, bool)
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False), dtype=bool)
 
 

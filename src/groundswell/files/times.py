@@ -62,7 +62,9 @@ _PERIODS = (
 def finest_rows(table: FileTable, parts: dict[str, int]) -> FileTable:
     """Where a column mixes months, quarters and years, the table of the finest alone."""
     *_, (part, position) = {"": 0, **parts}.items()
-    if part not in ("time", "month", "quarter"):
+    if part not in ("time", "month", "quarter") or not any(
+        re.search(period, table.sample[position][0]) for period in _PERIODS
+    ):
         return table
     sample = pa.array(table.sample[position], pa.string())
     seen = {period: found for period in _PERIODS if (found := matches(sample, period)).any()}

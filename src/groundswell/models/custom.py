@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from inspect import unwrap
 from typing import Any
 
 import numpy as np
@@ -243,7 +244,7 @@ def fit_custom(data: Floats, model: CustomModel, start: Floats | None = None) ->
         loglik, score[:], information[:] = replace(fitted, params=theta)._likelihood(np.zeros(len(theta)))
         return loglik
 
-    run, flat = partial(climb.py_func, Parts(sweep, to_parameters)), np.zeros((2, model.size))
+    run, flat = partial(unwrap(climb), Parts(sweep, to_parameters)), np.zeros((2, model.size))
     with np.errstate(all="ignore"):
         loglik, _, left, _ = run(data, model.layout, model.box, flat, _TOLERANCE, False, None, point, found)
     if loglik == -math.inf:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from groundswell.data.future import observed_length
 from groundswell.models.fitted import FittedModel
 from groundswell.models.quantiles import Quantiles
 from groundswell.support.arrays import even_shares
@@ -17,7 +18,7 @@ _POOLED_SHOCKS = 2**17
 
 def at_last_value(fitted: FittedModel) -> FittedModel:
     """Without any missing values at the end, which are empty rows and not time that has passed."""
-    return fitted.until(len(fitted.data) - int(np.argmin(np.isnan(fitted.data[::-1]))))
+    return fitted.until(observed_length(fitted.data))
 
 
 def next_moments(fitted: FittedModel) -> tuple[float, float]:

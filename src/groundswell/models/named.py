@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from groundswell.models.blocks import workspace
-from groundswell.models.fitted import DIFFERENCE_STEP, FittedModel
+from groundswell.models.fitted import CONVERGED_GAIN, DIFFERENCE_STEP, FittedModel
 from groundswell.models.likelihood import sweep
 from groundswell.models.mean.arma import ArmaCoefficients
 from groundswell.models.simulation import simulate_paths, simulate_scales
@@ -25,7 +25,7 @@ class FittedNamedModel(FittedModel):
     model: NamedModel
     _point: Floats
     """The estimates in the search's coordinates, from which a refit starts."""
-    _refitter: Callable[[NamedModel, Floats, Floats], "FittedNamedModel"]
+    _refitter: Callable[[NamedModel, Floats, Floats, float], "FittedNamedModel"]
     _prior_information: Floats
     """Of each parameter. It counts as so much further data, in every error."""
 
@@ -132,8 +132,8 @@ class FittedNamedModel(FittedModel):
         mean, scale = self.extended(np.full(steps, np.nan))._paths()
         return mean[-steps:].copy(), scale[-steps:].copy()
 
-    def refit(self, data: Floats) -> "FittedNamedModel":
-        return self._refitter(self.model, self._point, data)
+    def refit(self, data: Floats, tolerance: float = CONVERGED_GAIN) -> "FittedNamedModel":
+        return self._refitter(self.model, self._point, data, tolerance)
 
     def autocorrelation(self, lags: int) -> Floats:
         return self.arma.autocorrelation(lags)

@@ -86,9 +86,6 @@ class TrendProblem:
         """A quick fit, of the pilot alone."""
         return self._fit(None)
 
-    def fitted(self, *, pilot_only: bool = False) -> SplineFit:
-        return self.first if pilot_only else self.spline
-
     @cached_property
     def spline(self) -> SplineFit:
         """The default fit, from which every curve learns its error."""

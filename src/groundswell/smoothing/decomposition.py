@@ -33,7 +33,7 @@ LEAST_VALUES = 3
 
 def timeline_of(observations: Observations) -> Timeline:
     observations.require(LEAST_VALUES, "A trend")
-    timeline = Timeline.of(observations.time, len(observations.values))
+    timeline = observations.timeline
     if timeline.time is not None and np.ptp(timeline.axis[~np.isnan(observations.values)]) == 0:
         raise InputError("Every value has the same time, and a trend needs two or more: check `time`.")
     return timeline
@@ -41,7 +41,6 @@ def timeline_of(observations: Observations) -> Timeline:
 
 def pose(
     observations: Observations,
-    timeline: Timeline,
     period: Any,
     model: NamedModel | None = None,
     timescale: float | None = None,
@@ -51,6 +50,7 @@ def pose(
     may_drift: bool = False,
 ) -> TrendProblem:
     """`breaks` are positions, or None to look for them."""
+    timeline = timeline_of(observations)
     is_complete = observations.count == timeline.length
     rows = slice(None) if is_complete else np.flatnonzero(~np.isnan(observations.values))
     x, y = timeline.positions[rows], observations.values[rows]
@@ -58,7 +58,9 @@ def pose(
     given = tuple(map(Break.at, breaks or ()))
     bare = TrendProblem(x, y, (), rows, model, timescale, 0.0, floor, given, has_ties(y), breaks is None)
     _check_levels(bare)
-    posing = _Posing(bare, timeline, cycles_of(timeline, period, observations.count), regressors or {})
+    posing = _Posing(
+        bare, observations, tuple(cycles_of(timeline, period, observations.count)), regressors or {}
+    )
     problem = posing.with_terms(given)
     if problem.may_step:
         steps = problem.step_search().likeliest(
@@ -79,24 +81,34 @@ class _Posing:
     """A problem with no terms yet, and the terms that it may have."""
 
     bare: TrendProblem
-    timeline: Timeline
-    cycles: Sequence[Cycle]
+    series: Observations
+    cycles: tuple[Cycle, ...]
     regressors: Mapping[Any, Floats]
 
-    def with_terms(self, steps: Breaks, explained: Floats | float = 0.0) -> TrendProblem:
+    def with_terms(self, steps: Breaks, explained: Floats | float | None = None) -> TrendProblem:
         """The cycles are sought in the values less what is `explained` by other terms."""
         problem = replace(self.bare, breaks=steps)
         if self.cycles:
-            left = self.bare.tame(problem.y - explained)
-            problem = _with_cycles(problem, fit_cycles(self.timeline, self.cycles, self.bare.used_rows, left))
+            problem = _with_cycles(
+                problem, self._first_cycles() if explained is None else self._cycles_in(problem.y - explained)
+            )
         if self.regressors:
             problem = self._with_regressors(problem)
         # A caller who names the noise or its timescale has ruled a walk out.
         if problem.model or problem.timescale:
             return problem
         is_positive, has_cycles = self.bare.y.min() > 0, bool(problem.terms)
-        odds = walk_odds(self.timeline, problem.y, is_positive=is_positive, has_cycles=has_cycles)
+        odds = walk_odds(self.series.timeline, problem.y, is_positive=is_positive, has_cycles=has_cycles)
         return replace(problem, walk_odds=odds)
+
+    def _cycles_in(self, y: Floats) -> tuple[CycleTerm, ...]:
+        return fit_cycles(self.series.timeline, self.cycles, self.bare.used_rows, self.bare.tame(y))
+
+    def _first_cycles(self) -> tuple[CycleTerm, ...]:
+        """The choice of a transform and the trend both ask for them."""
+        if self.cycles not in self.series.memo:
+            self.series.memo[self.cycles] = self._cycles_in(self.bare.y)
+        return self.series.memo[self.cycles]
 
     def _with_regressors(self, problem: TrendProblem) -> TrendProblem:
         blocks, y = Blocks.of(self.bare.tame(problem.x), tuning.BLOCKS), self.bare.tame(problem.y)

@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 from groundswell.support.compiled import Floats
 
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
 
 def read_only(values: NDArray[Any]) -> NDArray[Any]:
     view = values.view()

@@ -40,7 +40,7 @@ def tidied(series: Observations) -> Observations:
     is_repeat = markets.repeated_rows(series)
     once = series.where(~is_repeat)
     # Where other values share a time too, equal ones are measurements that happen to tie.
-    is_doubled = once.time is not None and not np.any(once.time[1:] == once.time[:-1])
+    is_doubled = once.time is not None and once.timeline.gaps.all()
     if (is_doubled or not is_repeat.any()) and turn_like_returns(once.values):
         return markets.blanked(once)
     return series
@@ -57,9 +57,8 @@ class Rhythm(NamedTuple):
     profile: Profile
 
     @staticmethod
-    def of(time: Any, returns: Floats, period: Any = "auto") -> "Rhythm":
+    def of(timeline: Timeline, returns: Floats, period: Any = "auto") -> "Rhythm":
         """A `period` that names cycles has those, at any pace."""
-        timeline = Timeline.of(time, len(returns))
         dials = [
             Dial(timeline, cycle)
             for cycle in cycles_of(timeline, period, len(without_missing(returns)))

@@ -1,6 +1,5 @@
 """Choosing the scale on which a series is noise around a trend."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,11 +53,10 @@ def choose_transform(series: Observations, period: Any, *, keeps_level: bool = F
     values, timeline = without_missing(series.values), timeline_of(series)
     not_positive = int(np.count_nonzero(values <= 0))
     is_wide = not not_positive and series.high > _WIDE_RANGE * series.low
-    scales = [pose(series, timeline, period)]
+    scales = [pose(series, period)]
     has_cycles = bool(scales[0].terms) and not not_positive
     if is_wide or has_cycles:
-        # The logarithms keep the range of the values, which says that these are positive.
-        scales.append(pose(replace(series, values=np.log(series.values)), timeline, period))
+        scales.append(pose(series.logged, period))
     if keeps_level or not any(map(_wanders, scales[: 2 if is_wide else 1])) or _only_steps(series, period):
         if is_tamed_by_logs(values):
             return Transform("log", "the values are positive and strongly skewed, and return to a trend")
@@ -83,7 +81,7 @@ def _wanders(problem: TrendProblem) -> bool:
     """A level that moves more with its cycles than apart from them comes back with each turn."""
     if np.var(problem.total(*(term for term in problem.terms if not term.is_doubtful))) > np.var(problem.y):
         return False
-    return _is_slow(problem.y) and Claims(problem.fitted(pilot_only=True), problem.walk_odds).wanders
+    return _is_slow(problem.y) and Claims(problem.first, problem.walk_odds).wanders
 
 
 def _is_slow(values: Floats) -> bool:
@@ -92,10 +90,9 @@ def _is_slow(values: Floats) -> bool:
 
 def _only_steps(series: Observations, period: Any) -> bool:
     """Whether the level stays put apart from the steps that the trend finds. Markets' jumps are no steps."""
-    timeline = timeline_of(series)
-    if is_working_week(timeline):
+    if is_working_week(series.timeline):
         return False
-    problem = pose(series, timeline, period, breaks=None)
+    problem = pose(series, period, breaks=None)
     return bool(problem.breaks) and not Claims(problem.first, problem.walk_odds).wanders
 
 

@@ -32,7 +32,7 @@ def transform_series(
             "use 'diff' or 'none'."
         )
     if chosen.name == "log":
-        return series.with_values(np.log(series.values), f"log {series.name or 'value'}"), chosen
+        return series.logged, chosen
     changes = changes_of(series, chosen.name)
     return markets.blanked(changes.where(~markets.closed_rows(changes))), chosen._replace(
         warning=stale_remark(changes)

@@ -10,7 +10,6 @@ from groundswell.api.trends import Trend
 from groundswell.data.future import until_last_value
 from groundswell.data.markets import step_name
 from groundswell.data.observations import Observations
-from groundswell.data.timeline import Timeline
 from groundswell.models.forecasting import at_last_value, next_moments
 from groundswell.presentation.wording import AnalysisFigures
 from groundswell.workflows.moving.fitting import SeriesModel
@@ -32,7 +31,7 @@ def figures(
     next_step: Mapping[str, float],
 ) -> AnalysisFigures:
     series, noise = until_last_value(given), at_last_value(model.noise.fitted)
-    timeline = Timeline.of(series.time, len(series.values))
+    timeline = series.timeline
     ratio = next_moments(noise)[1] / np.median(noise.scale) if noise.has_moving_volatility else None
     return AnalysisFigures(
         name=given.name or "The series",

@@ -7,7 +7,7 @@ trailing zero drops a lag in either system.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,15 +26,12 @@ class ArmaCoefficients(NamedTuple):
     @property
     def persistence(self) -> float:
         """The largest autoregressive root."""
-        return float(np.abs(np.roots([1.0, *-self.ar])).max(initial=0.0))
+        return float(np.abs(_roots(-self.ar)).max(initial=0.0))
 
     @property
     def root_distance(self) -> float:
         """How near an ar root comes to cancelling an ma root."""
-        if not (len(self.ar) and len(self.ma)):
-            return math.inf
-        ar, ma = (np.roots([1.0, *terms]) if len(terms) > 1 else -terms for terms in (-self.ar, self.ma))
-        return float(np.abs(ar[:, None] - ma).min(initial=math.inf))
+        return float(np.abs(_roots(-self.ar)[:, None] - _roots(self.ma)).min(initial=math.inf))
 
     def with_common_root(self, root: float) -> "ArmaCoefficients":
         """The same process, with one more factor (1 - root B) on both sides."""
@@ -120,6 +117,10 @@ class Arma:
             yield replace(self, ar=self.ar - 1)
         if self.ma:
             yield replace(self, ma=self.ma - 1)
+
+
+def _roots(terms: Floats) -> Any:
+    return np.roots([1.0, *terms]) if len(terms) > 1 else -terms
 
 
 def _partials(polynomial: Floats, limit: float) -> Floats:

@@ -12,11 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from groundswell.models.blocks import sum_of_logs
-from groundswell.models.fitted import CONVERGED_GAIN
 from groundswell.models.mean.arma import Arma
 from groundswell.models.named import FittedNamedModel, conditional_paths
 from groundswell.models.search.estimation import has_ties, least_length
-from groundswell.models.search.peaks import FINE, LARGE_MODEL, Peak, Search
+from groundswell.models.search.peaks import FINE, LARGE_MODEL, ROUGH, Peak, Search
 from groundswell.models.shocks.normal import NORMAL
 from groundswell.models.shocks.skewed import SkewedStudent
 from groundswell.models.shocks.student import profile_loglik
@@ -79,7 +78,7 @@ def choose_model(
 ) -> Choice:
     """From white noise, add or drop lags while that lowers the criterion. No model is tried twice.
 
-    A `rough` choice finishes the winner's own climb, and tries no other start for it. `like_returns` says
+    A `rough` choice stops within a twentieth of a standard error of the winner's peak. `like_returns` says
     whether the series may be returns. With None, the model for those is not tried.
     """
     walk = _Walk(Search(x, mean), largest)
@@ -99,10 +98,10 @@ def choose_model(
         ranks.append(rank)
     # The walk has already met the nested models that matter, and a large model has very many.
     if rough or best.model.size > LARGE_MODEL:
-        peak = search.climb(best.model, best.point, CONVERGED_GAIN if rough else FINE)
+        best = search.climb(best.model, best.point, ROUGH if rough else FINE)
     else:
-        peak = search.best(best.model, best.point)
-    fitted = search.fitted(peak)
+        best = search.best(best.model, best.point)
+    fitted = search.fitted(best)
     ranked = sorted(ranks, key=lambda rank: rank.bic)
     return Choice(fitted, (ranked[0]._replace(loglik=fitted.loglik), *ranked[1:]))
 

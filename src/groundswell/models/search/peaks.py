@@ -269,6 +269,6 @@ def _has_memory(model: NamedModel) -> bool:
     return model.volatility.moves and (betas > 0 or not alphas)
 
 
-def _refit(model: NamedModel, point: Floats, data: Floats) -> FittedNamedModel:
+def _refit(model: NamedModel, point: Floats, data: Floats, tolerance: float) -> FittedNamedModel:
     search = Search(data, model.mean.has_constant)
-    return search.fitted(search.climb(model, point, CONVERGED_GAIN))
+    return search.fitted(search.climb(model, point, tolerance))

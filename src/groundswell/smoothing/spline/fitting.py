@@ -13,6 +13,7 @@ from groundswell.data.observations import ROUNDING
 from groundswell.models.named import FittedNamedModel
 from groundswell.models.search.choice import RankedModel, choose_model
 from groundswell.models.search.estimation import fit_model
+from groundswell.models.search.peaks import ROUGH
 from groundswell.models.specification import NamedModel
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.blocks import Blocks
@@ -21,6 +22,7 @@ from groundswell.smoothing.spline.noises import nearest_noises
 from groundswell.smoothing.spline.posterior import Posterior, posterior_of
 from groundswell.smoothing.spline.priors import Prior, default_prior, prior_over
 from groundswell.smoothing.spline.response import gap_of, weigh
+from groundswell.support.arrays import median
 from groundswell.support.compiled import Floats
 from groundswell.support.lazy import cached_property
 
@@ -233,7 +235,7 @@ class _Series:
         changes[np.searchsorted(blocks.x, self.steps)] = 0.0
         squares = blocks.means(np.square(changes, out=changes))
         squares = blocks.smoothed(squares, tuning.STEP_RUN // blocks.rows)
-        variances = squares + np.median(squares[blocks.sizes > 0]) + ROUNDING
+        variances = squares + median(squares[blocks.sizes > 0]) + ROUNDING
         return self.posterior(variances=variances, coarse=True)
 
     def _residuals(self, pilot: Posterior) -> Floats:
@@ -253,7 +255,7 @@ class _Series:
         if gap or self.model:
             # A first curve errs in bursts, and under a noise that is not the one named.
             better = self.posterior(noise, *(gap[:2] if gap else ()), coarse=True)
-            noise = noise.refit(self._residuals(better))
+            noise = noise.refit(self._residuals(better), ROUGH)
             gap = gap and gap_of(self.blocks, noise)
         variances = None
         if noise.has_moving_volatility:
@@ -285,7 +287,7 @@ class _Series:
         if len(residuals) <= tuning.SAMPLE:
             return choose_model(residuals, rough=True)
         best, ranking = choose_model(residuals[_stretches(len(residuals))], rough=True)
-        return best.refit(residuals), ranking
+        return best.refit(residuals, ROUGH), ranking
 
 
 def _stretches(length: int) -> NDArray[np.intp]:

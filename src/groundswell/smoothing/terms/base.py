@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from groundswell.smoothing.spline.blocks import Blocks
 from groundswell.smoothing.spline.gaussians import LINE_COLUMNS
-from groundswell.support.compiled import Floats
+from groundswell.support.compiled import Floats, compiled
 
 # Block means keep this share of the variance of a wave that takes four blocks, the fastest that a trend can
 # be.
@@ -34,10 +34,6 @@ class Term(ABC):
     @abstractmethod
     def columns(self, times: Any = None) -> Iterator[Floats]:
         """At parsed times, or at every row of the series. The slowest come first."""
-
-    @abstractmethod
-    def next_columns(self) -> Iterator[Floats]:
-        """One step after the last row."""
 
     def combined(self, columns: Iterator[Floats]) -> Floats:
         return np.asarray(sum(map(np.multiply, self.coefficients, columns)))
@@ -77,9 +73,15 @@ def slow_columns(
 
 def independent_columns(gram: Floats, least: Floats) -> list[int]:
     """The columns whose sum of squares exceeds `least` once the earlier ones are regressed out."""
-    left, kept = gram.copy(), []
+    left = gram.copy()
+    _eliminate(left, least)
+    return np.flatnonzero(left.diagonal() > least).tolist()
+
+
+@compiled
+def _eliminate(gram: Floats, least: Floats) -> None:
     for column in range(len(gram)):
-        if left[column, column] > least[column]:
-            kept.append(column)
-            left -= np.outer(left[column], left[column] / left[column, column])
-    return kept
+        for i in range(column + 1, len(gram) if gram[column, column] > least[column] else 0):
+            factor = gram[column, i] / gram[column, column]
+            for j in range(i, len(gram)):
+                gram[i, j] -= factor * gram[column, j]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from groundswell.data.cycles import Cycle, next_turn, turns
+from groundswell.data.cycles import Cycle, turns
 from groundswell.data.timeline import Timeline
 from groundswell.smoothing.terms.base import Rows, Term, independent_columns
 from groundswell.smoothing.terms.whitening import TINY, autoregression, whitened
@@ -63,9 +63,6 @@ class CycleTerm(Term):
 
     def turns(self, times: Any = None) -> Floats:
         return turns(self.timeline, self.cycle, times)
-
-    def next_columns(self) -> Iterator[Floats]:
-        return self.columns_at(np.array([next_turn(self.timeline, self.cycle)]))
 
     def variance(self, rows: Rows, residuals: Floats, solved: Floats) -> Floats:
         """At every row, from the scatter between runs of turns. No coefficient's is under `solved`.
@@ -166,9 +163,15 @@ def _usable(gram: Floats) -> list[int]:
     return independent_columns(gram[:-1, :-1], np.full(len(gram) - 1, _INDEPENDENT * gram[0, 0]))
 
 
+def _still_usable(whitened_gram: Floats, kept: list[int]) -> list[int]:
+    """A filter can remove a wave."""
+    own = whitened_gram[kept][:, kept]
+    return [kept[i] for i in independent_columns(own, 1e-10 * own.diagonal())]
+
+
 def _solved(gram: Floats, kept: list[int]) -> Floats:
     coefficients = np.zeros(len(gram) - 1)
-    coefficients[kept] = np.linalg.lstsq(gram[np.ix_(kept, kept)], gram[kept, -1], rcond=1e-13)[0]
+    coefficients[kept] = np.linalg.solve(gram[kept][:, kept], gram[kept, -1])
     return coefficients
 
 
@@ -181,7 +184,7 @@ def _choose(regression: _Regression, rows: NDArray[np.intp]) -> tuple[Floats, li
     taps = autoregression(residuals, len(kept))
     lags, white = len(taps) - 1, whitened(table, taps).reshape(len(table), -1)
     gram = _gram(white)
-    kept = [kept[i] for i in independent_columns(gram[np.ix_(kept, kept)], 1e-10 * gram.diagonal()[kept])]
+    kept = _still_usable(gram, kept)
     rotation = np.linalg.inv(np.linalg.cholesky(gram[np.ix_(kept, kept)]))
     effects = rotation @ gram[kept, -1]
     errors = white[-1] - _solved(gram, kept) @ white[:-1]
@@ -228,7 +231,7 @@ def _coefficients(regression: _Regression, taps: Floats) -> Floats:
         table = regression.columns(np.arange(start, min(start + chunk + lags, length)))
         plain += _gram(table)
         white += _gram(whitened(table, taps))
-    return _solved(white, _usable(plain))
+    return _solved(white, _still_usable(white, _usable(plain)))
 
 
 def _centres(trial: _Trial) -> Floats:

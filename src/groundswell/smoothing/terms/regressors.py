@@ -37,9 +37,6 @@ class RegressorTerm(Term):
         """Away from the series' own rows, a regressor is at its usual value."""
         return iter(self.table if times is None else np.zeros((len(self.table), len(times))))
 
-    def next_columns(self) -> Iterator[Floats]:
-        return self.columns([None])
-
     @property
     def known(self) -> Floats:
         """`within`, for what is still to be added to the coefficients."""

@@ -12,7 +12,6 @@ from groundswell.data.future import check_reach, observed_length, place, until_l
 from groundswell.data.observations import Observations
 from groundswell.data.residuals import residual_series
 from groundswell.data.slots import is_working_week
-from groundswell.data.timeline import Timeline
 from groundswell.data.times import spoken_time
 from groundswell.models.fitted import FittedModel
 from groundswell.models.parameters import Specification
@@ -26,7 +25,7 @@ from groundswell.workflows.moving.limits import Limits
 from groundswell.workflows.moving.shapes import Shape
 from groundswell.workflows.returns import Rhythm, are_gains_and_losses, turn_like_returns
 from groundswell.workflows.transform_choice import is_tamed_by_logs
-from groundswell.workflows.transforms import CHANGES, transform_series
+from groundswell.workflows.transforms import CHANGES
 
 # In standard deviations. A share drifts by 0.15 of one in a month, and an economy by 0.8 in a quarter.
 _MOST_DRIFT = 0.4
@@ -104,7 +103,7 @@ class SeriesModel:
             if self.transform in CHANGES and not given.are_changes:
                 rows = np.maximum(np.cumsum(~np.isnan(given.values)) - 2, 0)
             return self.law.states(rows)
-        times = Timeline.of(given.time, len(given.values)).time
+        times = given.timeline.time
         return self.law.states(times[np.maximum(np.arange(len(times)), times.searchsorted(timeline.time[0]))])
 
     def noise_units(self, states: States) -> Floats:
@@ -117,7 +116,7 @@ def fit_series(given: Observations, course: Course, options: Options) -> SeriesM
     """Of a series in its own units, or of its changes. `course` is its mean, on the transform's scale."""
     are_changes, is_logged = options.transform in CHANGES, options.transform == "log"
     # Empty rows at the end must not sway the law. Those that hold regressors serve its forecasts.
-    series, timeline = given if course.effects is not None else until_last_value(given), course.timeline
+    series = given if course.effects is not None else until_last_value(given)
     if series is not given:
         course = options.course_of(_on_scale(series, is_logged))
     trend = course.curve.at(course.timeline.positions)
@@ -132,7 +131,7 @@ def fit_series(given: Observations, course: Course, options: Options) -> SeriesM
         return _as_returns(given, series, course, options)
     rows = _on_scale(given, is_logged).with_values(_padded(steady, given))
     is_unchanged = steady is law.course.residuals
-    noise = _steady_noise(residual_series(rows, timeline, rows.values), law, options, is_unchanged)
+    noise = _steady_noise(residual_series(rows, rows.values), law, options, is_unchanged)
     # Other values about zero are returns if their volatility clusters even after any drift.
     if may_be_returns and noise.fitted.has_moving_volatility:
         return _as_returns(given, series, course, options)
@@ -140,7 +139,7 @@ def fit_series(given: Observations, course: Course, options: Options) -> SeriesM
 
 
 def _on_scale(series: Observations, is_logged: bool) -> Observations:
-    return transform_series(series, "log")[0] if is_logged else series
+    return series.logged if is_logged else series
 
 
 def _padded(values: Floats, given: Observations) -> Floats:
@@ -165,7 +164,7 @@ def _may_be_returns(series: Observations, course: Course, are_changes: bool) -> 
 
 def _as_returns(given: Observations, series: Observations, course: Course, options: Options) -> SeriesModel:
     """The model that `risk` takes."""
-    rhythm = Rhythm.of(series.time, series.values, options.period)
+    rhythm = Rhythm.of(series.timeline, series.values, options.period)
     law = MovingLaw(course.at_zero(series.values), rhythm.profile, Limits(), Shape())
     steady = given.with_values(_padded(series.values / rhythm.own, given)) if rhythm.profile.parts else given
     if options.model is None:

@@ -8,7 +8,6 @@ from scipy.special import ndtri
 
 from groundswell.data.future import check_reach, following, observed_length, place, until_last_value
 from groundswell.data.observations import Observations
-from groundswell.data.timeline import Timeline
 from groundswell.marginal.tables import MAX_LOG, TabulatedLaw
 from groundswell.models.correlation import sample_autocorrelation
 from groundswell.models.fitted import FittedModel
@@ -29,8 +28,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 def times_after(series: Observations, horizon: Any) -> Any:
     """From its last observed value."""
-    series = until_last_value(series)
-    timeline = Timeline.of(series.time, len(series.values))
+    timeline = until_last_value(series).timeline
     return check_reach(timeline, following(timeline, horizon))
 
 

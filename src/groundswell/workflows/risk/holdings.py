@@ -50,7 +50,7 @@ class Holdings:
 
     @cached_property
     def rhythms(self) -> tuple[Rhythm, ...]:
-        return tuple(Rhythm.of(asset.time, markets.blanked(asset).values) for asset in self.changes)
+        return tuple(Rhythm.of(asset.timeline, markets.blanked(asset).values) for asset in self.changes)
 
     def steadied(self) -> list[Observations]:
         """What each asset's model is fitted to: its changes less any time of day, with stale ones missing."""

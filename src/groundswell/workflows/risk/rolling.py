@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from groundswell.data import markets
+from groundswell.data.alignment import lined_up
 from groundswell.data.observations import Observations, observe
 from groundswell.data.timeline import Timeline
 from groundswell.models.fitted import FittedModel
@@ -51,7 +52,7 @@ def rolling_risk(
         return choose_model(x, like_returns=True).best if model is None else fit_model(x, model)
 
     first = holdings.changes[0]
-    clock = first.time if is_intraday(Timeline.of(first.time, len(first.values))) else None
+    clock = first.timeline.time if is_intraday(first.timeline) else None
     blocks, runs = [np.full((2, starts.start), np.nan)], list[_Run]()
     for done, start in enumerate(starts):
         rows, is_fresh = (
@@ -82,7 +83,13 @@ def given_risk(changes: Observations, forecasts: Any) -> Floats:
             raise InputError(
                 f"The {name} in forecasts is mostly negative, and a loss is positive: negate it."
             )
-        row[:] = changes.lined_up(given, "forecasts")
+        is_kept = ~markets.repeated_rows(given)
+        # Prices have one row more than their returns.
+        is_kept[0] = len(is_kept) != len(row) + 1 or not (given.time is None or changes.time is None)
+        try:
+            row[:] = lined_up(changes, given.where(is_kept))
+        except InputError as error:
+            raise InputError(f"forecasts cannot be used. {error}") from None
     return risks
 
 
@@ -98,7 +105,7 @@ def _fit_and_run_on(
     if np.nanmin(x[: start - first]) == np.nanmax(x[: start - first]):
         raise InputError(f"Nothing moves in the first {start:,} rows: start later, or use a longer window.")
     past, later = np.split(x, [start - first])
-    rhythm = Rhythm.of(None if clock is None else clock[first:start], past)
+    rhythm = Rhythm.of(Timeline(None if clock is None else clock[first:start], len(past)), past)
     factors = rhythm.at(clock[start : rows.stop]) if rhythm.profile.parts else 1.0
     fitted = estimate(past / rhythm.own).extended(later / factors)
     return _Run(fitted, factors * fitted.mean[len(past) :], factors * fitted.scale[len(past) :])
