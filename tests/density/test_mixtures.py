@@ -17,7 +17,7 @@ KNOTS = {
 def test_the_sum_over_states_is_the_literal_one(name):
     rng, knots = np.random.default_rng(0), KNOTS[name]
     shocks = TabulatedLaw.of(knots, 1 / (1 + knots**2))
-    states = compress(rng.normal(0, 30, 300), rng.lognormal(0, 1, 300), 1e-3)
+    states, _ = compress(rng.normal(0, 30, 300), rng.lognormal(0, 1, 300), 1e-3)
     at = np.r_[np.sinh(np.linspace(-45, 45, 400)), rng.normal(0, 30, 200), -np.inf, np.inf]
     mixture, reached = Mixture(states, shocks), (at[:, None] - states.means) / states.scales
     assert_allclose(mixture.pdf(at), shocks.pdf(reached) @ (states.weights / states.scales), rtol=1e-9)

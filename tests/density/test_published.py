@@ -9,7 +9,7 @@ from scipy import stats
 
 import groundswell as gs
 from groundswell.marginal.convolution import bandwidths
-from groundswell.marginal.convolution.influence import part_influence
+from groundswell.marginal.convolution.influence import Linearisation
 from groundswell.marginal.convolution.longrun import block_bounds, longrun_factor, state_predictors
 from groundswell.support.kernels import KERNELS
 
@@ -118,16 +118,20 @@ def test_influence_is_that_of_corollary_one(model):
     x, points = simulated(model, 1000, seed=1), np.array([-1.5, 0.8])
     d = gs.density(x, model, method="convolution", bandwidth=0.6)
     core = d.fit._core
-    fast = part_influence(d._core.noise.parts[0], points, False, np.arange(1001)).sums
+    fast = Linearisation(d._core.noise.parts[0], np.arange(1001)).at(points, False).sums
 
     def estimate(of_mean, of_scale):
         return double_sum(x, core.mean + of_mean, core.scale + of_scale, points, 0.6)
 
-    slopes = zip(*(1e-5 * rows for rows in core.sensitivities()), strict=True)
+    slopes = zip(*(1e-5 * rows for rows in next(core.sensitivities())[1:]), strict=True)
     gradient = np.array([(estimate(m, s) - estimate(-m, -s)) / 2e-5 for m, s in slopes])
     for column, point in enumerate(points):
         terms = pair_terms(x, core.mean, core.scale, point, 0.6, "biweight")
-        literal = terms.mean(axis=0) + terms.mean(axis=1) + gradient[:, column] @ core.influence()
+        literal = (
+            terms.mean(axis=0)
+            + terms.mean(axis=1)
+            + gradient[:, column] @ (1000 * core.influence) @ next(core.scores())[1]
+        )
         assert np.std(fast[:, column] - literal) < 0.15 * np.std(literal)
 
 

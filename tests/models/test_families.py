@@ -165,4 +165,4 @@ def test_a_new_process_may_read_the_law_and_bring_a_prior():
 
     assert fitted.loglik == pytest.approx(fitted._likelihood(np.zeros(3))[0], abs=1e-8)
     assert_allclose([(log_posterior(h) - log_posterior(-h)) / 2e-6 for h in 1e-6 * np.eye(3)], 0, atol=0.01)
-    assert abs(fitted.scores().sum(axis=1)[1]) > 10
+    assert abs(next(fitted.scores())[1].sum(axis=1)[1]) > 10

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import groundswell as gs
-from groundswell.models.blocks import workspace
+from groundswell.models.blocks import memory_for, workspace
 from groundswell.models.likelihood import sweep, to_parameters
 from groundswell.models.names import laws, parse_model
 from groundswell.models.volatility.base import Volatility
@@ -63,7 +63,7 @@ def test_paths_likelihood_and_scores_match_the_literal_recursion(model, gaps):
     assert_allclose(fit.volatility**2, variance, rtol=1e-11)
     assert_allclose(fit.loglik, literal_model.loglik_terms(x, fit.params).sum(), rtol=1e-12)
     scores = literal_model.scores(x, fit.params)
-    assert_allclose(fit._core.scores()[:, ~np.isnan(x)], scores, atol=1e-8)
+    assert_allclose(next(fit._core.scores())[1][:, ~np.isnan(x)], scores, atol=1e-8)
     assert fit.converged
     if not fit.at_bound:
         assert np.abs(scores.sum(axis=1) / np.linalg.norm(scores, axis=1)).max() < 1e-4
@@ -85,7 +85,7 @@ def test_every_family_and_law_matches_its_literal_likelihood(model, law):
     assert_allclose((core.mean, core.scale**2), literal_model.paths(x, params, model), rtol=1e-10)
     assert fit.loglik == pytest.approx(literal_model.loglik_terms(x, params, model).sum(), rel=1e-12)
     scores = literal_model.scores(x, params, model)
-    assert_allclose(core.scores()[:, ~np.isnan(x)], scores, atol=1e-8)
+    assert_allclose(next(core.scores())[1][:, ~np.isnan(x)], scores, atol=1e-8)
 
     def loglik(name, shift):
         return literal_model.loglik_terms(x, params | {name: params[name] + shift}, model).sum()
@@ -115,7 +115,19 @@ def test_a_fused_sweep_is_the_step(name, gaps):
     theta, results = np.array([VALUES[name] for name in fused.parameter_names]), []
     for model in (fused, stepped):
         out, work = np.empty((1 + model.size, model.size)), workspace(model.layout, model.size)
-        loglik = sweep(model.parts, x, theta, model.layout, len(x), work, out[0], out[1:], np.empty((0, 0)))
+        loglik = sweep(
+            model.parts,
+            x,
+            theta,
+            model.layout,
+            len(x),
+            work,
+            memory_for(model.layout, model.size),
+            0,
+            out[0],
+            out[1:],
+            np.empty((0, 0)),
+        )
         results.append([loglik, *out.ravel()])
     assert stepped.parts.variance != fused.parts.variance
     assert_allclose(*results, rtol=1e-10)
@@ -173,3 +185,15 @@ def test_model_autocorrelation_is_that_of_the_impulse_response(model):
     literal = [response[lag:] @ response[: 5000 - lag] / (response @ response) for lag in range(12)]
     assert_allclose(core.autocorrelation(11), literal, atol=1e-10)
     assert_allclose(core.autocorrelation(1), literal[:2], atol=1e-10)
+
+
+@pytest.mark.parametrize("name", ["arma(1,1)-gjr(1,1)", "egarch(2,1)", "two-speed"])
+def test_derivatives_run_on_from_one_stretch_to_the_next(name, monkeypatch):
+    x = gs.simulate("garch(1,1)", {"omega": 0.1, "alpha1": 0.1, "beta1": 0.8}, 1300)
+    x[510:515] = np.nan
+    core = gs.fit(x, name)._core
+    ((_, whole),) = core.scores()
+    monkeypatch.setattr("groundswell.models.named._STRETCH", 512)
+    rows, stretches = zip(*core.scores(), strict=True)
+    assert [stretch.stop for stretch in rows] == [512, 1024, 1300]
+    assert_allclose(np.hstack(stretches), whole, rtol=1e-12)

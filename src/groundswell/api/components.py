@@ -47,7 +47,7 @@ class Components(Result):
         return problem.total_effect() if problem.regressors else np.zeros(self._timeline.length)
 
     def _season_at(self, times: Any) -> Floats:
-        nothing = np.zeros(self._timeline.length if times is None else len(times))
+        nothing = np.broadcast_to(0.0, self._timeline.length if times is None else len(times))
         return sum((term.combined(term.columns(times)) for term in self._terms), nothing)
 
     @cached_property

@@ -116,8 +116,10 @@ class Density(Distribution):
         offsets = without_missing(observe(np.atleast_1d(offset)).values)
         std_error = check_positive("std_error", std_error) if std_error else 0.0
         noise = self._core.noise
-        law = EstimatedLaw(noise, Offset(noise, offsets, exponentiate, std_error, floor))
-        return Distribution(law, name or self._name, title)
+        pooled = Offset.pooled(
+            noise, offsets, np.ones(len(offsets)), (std_error, 0.0), exponentiate=exponentiate, floor=floor
+        )
+        return Distribution(EstimatedLaw(noise, pooled), name or self._name, title)
 
     @property
     def notes(self) -> tuple[str, ...]:

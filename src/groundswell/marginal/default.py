@@ -124,6 +124,6 @@ def _model_density(
     else:
         law = fit_logspline(ordered)
         resolution = law.grid.scale * len(shocks) ** -0.25
-        mixture = Mixture(compress(dynamics.means, dynamics.scales, resolution), law.table)
+        mixture = Mixture(compress(dynamics.means, dynamics.scales, resolution)[0], law.table)
         part = Component(law, shocks, grid.table(np.log(mixture.pdf(grid.centres) + 1e-300)), dynamics)
     yield replace(part, curve=part.table.between(*sample.limits))

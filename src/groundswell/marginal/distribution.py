@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
@@ -49,6 +49,9 @@ class EstimatedLaw:
     offset: Derived | None = None
     is_whole: bool = False
     """Whether the values are counts. The table then spreads each over the unit around it."""
+    _known_neighbours: dict[float, list[tuple[TabulatedLaw, TabulatedLaw]]] = field(
+        default_factory=dict, init=False
+    )
 
     @property
     def table(self) -> TabulatedLaw:
@@ -91,7 +94,10 @@ class EstimatedLaw:
         return partial(_derived_errors, self.offset, errors_at) if self.offset else errors_at
 
     def _neighbours(self, level: float) -> list[tuple[TabulatedLaw, TabulatedLaw]]:
-        return self.offset.neighbours(float(ndtri((1 + level) / 2))) if self.offset else []
+        """A summary's many intervals share them."""
+        if self.offset and level not in self._known_neighbours:
+            self._known_neighbours[level] = self.offset.neighbours(float(ndtri((1 + level) / 2)))
+        return self._known_neighbours.get(level, [])
 
     def _range(self, level: float) -> tuple[float, float]:
         """Of the values that this law or any neighbour can take."""

@@ -7,6 +7,8 @@ from functools import partial
 import numpy as np
 
 from groundswell.marginal.convolution.estimator import Component, Dynamics, convolution_part, kernel_part
+from groundswell.marginal.convolution.influence import Linearisation
+from groundswell.marginal.convolution.longrun import block_bounds, longrun_factor, state_predictors
 from groundswell.marginal.convolution.mixtures import Mixture
 from groundswell.marginal.irregular import SplitSample, whole
 from groundswell.marginal.tables import TabulatedLaw, blend
@@ -38,6 +40,32 @@ class DensityEstimate:
     @cached_property
     def table(self) -> TabulatedLaw:
         return self.sample.complete(self.bulk)
+
+    @cached_property
+    def linearisations(self) -> list[Linearisation]:
+        return [Linearisation(part, block_bounds(len(self.sample.values))) for part in self.parts]
+
+    @cached_property
+    def predictors(self) -> Floats:
+        """Of the influence, from the model's state at the start of each block of time."""
+        starts = block_bounds(len(self.sample.values))[:-1]
+        if not (fit := self.fit):
+            return np.empty((len(starts), 0))
+        return state_predictors(*(state[self.sample.rows][starts] for state in (fit.mean, fit.scale)))
+
+    @cached_property
+    def tail_visits(self) -> float:
+        """The effective count, judged by the error in the share of values that fall in the outer tenths."""
+        values, count = self.sample.values, len(self.sample.values)
+        bounds, (low, high) = block_bounds(count), self.sample.ordered[[count // 10, -1 - count // 10]]
+        outside = [
+            np.add.reduceat(hits, bounds[:-1], dtype=np.float64) for hits in (values <= low, values >= high)
+        ]
+        share = (count // 10 + 1) / count
+        rows = longrun_factor(
+            np.transpose(outside) - share * np.diff(bounds)[:, None], self.predictors, count
+        )[0]
+        return 1 / max(float(np.sum(rows**2)) / (2 * share * (1 - share)), 1 / count)
 
     def pdf(self, at: Floats) -> Floats:
         curve = self.parts[0].curve

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from groundswell.marginal.tables import TabulatedLaw, blend
+from groundswell.support.arrays import observed_rows
 from groundswell.support.compiled import Floats
 
 LEAST_VALUES = 5
@@ -73,8 +74,7 @@ class SplitSample:
 
 def whole(x: Floats) -> SplitSample:
     """Every observed value as it is, for the estimators that make no corrections."""
-    missing = np.isnan(x)
-    rows = np.flatnonzero(~missing) if missing.any() else slice(None)
+    rows = observed_rows(x)
     values = x[rows]
     ordered = np.sort(values)
     return SplitSample(rows, values, ordered, len(values), ordered[0])

@@ -2,13 +2,9 @@
 
 from typing import NamedTuple, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
 from groundswell.marginal.tables import TabulatedLaw
+from groundswell.support.arrays import Indices
 from groundswell.support.compiled import Floats
-
-Indices = NDArray[np.intp]
 
 
 class LinearResponse(NamedTuple):
@@ -16,8 +12,6 @@ class LinearResponse(NamedTuple):
 
     by_bin: Floats
     """The influence of a value in each bin, up to a constant."""
-    bins: Indices
-    """The bin of each value."""
     bias: Floats
     """Rows whose sum of squares allows for what smoothing hides."""
 
@@ -38,5 +32,8 @@ class Law(Protocol):
     def node_widths(self) -> Floats:
         """How much of the line each node stands for."""
 
-    def respond(self, weights: Floats, values: Floats) -> LinearResponse:
-        """For summaries `weights @ density(nodes)`, where `values` is the sample in time order."""
+    def bins(self, values: Floats) -> Indices:
+        """The node that stands for each."""
+
+    def respond(self, weights: Floats) -> LinearResponse:
+        """For summaries `weights @ density(nodes)`."""

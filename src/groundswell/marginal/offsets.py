@@ -1,6 +1,7 @@
 """The law of noise + offset, or of its exponential, where the offset is one number or is pooled over many."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,35 +23,40 @@ _MOST_STATES = 12_000
 @dataclass(frozen=True, eq=False)
 class Offset:
     noise: DensityEstimate
-    offsets: Floats
-    exponentiate: bool = False
-    std_error: Floats | float = 0.0
-    """Of each offset."""
-    floor: float = -np.inf
+    states: States
+    """The offsets, and what multiplies the noise beside each, with a mean square of 1."""
+    errors_of_states: Floats
+    """Two rows: the standard errors of each offset, and of the log of each scale."""
+    exponentiate: bool
+    floor: float
     """A sum below this counts as this."""
-    scales: Floats | float = 1.0
-    """What multiplies the noise beside each offset, with a mean square of 1."""
-    scale_error: Floats | float = 0.0
-    """Of the log of each scale."""
-    _neighbours: dict[float, list[tuple[TabulatedLaw, TabulatedLaw]]] = field(
-        default_factory=dict, init=False
-    )
 
-    @cached_property
-    def _states(self) -> States:
-        spread = self.noise.table.centre_and_spread[1]
-        resolution = max(_NOISE_SHARE, _RANGE_SHARE * float(np.ptp(self.offsets)) / spread)
-        scales = np.full(len(self.offsets), self.scales)
+    @staticmethod
+    def pooled(
+        noise: DensityEstimate,
+        offsets: Floats,
+        scales: Floats,
+        errors: Iterable[Floats | float],
+        *,
+        exponentiate: bool,
+        floor: float,
+    ) -> "Offset":
+        spread = noise.table.centre_and_spread[1]
+        resolution = max(_NOISE_SHARE, _RANGE_SHARE * float(np.ptp(offsets)) / spread)
         # In quartile ranges, so that merging does not depend on the units.
-        states = compress(self.offsets / spread, scales, resolution, _MOST_STATES)
-        return replace(states, means=np.bincount(states.nodes, self.offsets) / np.bincount(states.nodes))
+        states, nodes = compress(offsets / spread, scales, resolution, _MOST_STATES)
+        counts = np.bincount(nodes)
+        means, *merged = (
+            np.bincount(nodes, np.broadcast_to(one, len(nodes))) / counts for one in (offsets, *errors)
+        )
+        return Offset(noise, replace(states, means=means), np.array(merged), exponentiate, floor)
 
     @cached_property
     def _sum(self) -> TabulatedLaw:
         """The law before any exponential."""
-        noise, states = self.noise.table, self._states
+        noise, states = self.noise.table, self.states
         if len(states.means) == 1:
-            return noise.moved(states.means[0])
+            return noise.moved(states.means[0], states.scales[0])
         values, masses = noise.point_masses
         continuous = Mixture(states, noise.continuous).tabulate()
         places = np.outer(values, states.scales) + states.means
@@ -62,20 +68,22 @@ class Offset:
         return table.exponentiated(self.noise.sample.count) if self.exponentiate else table
 
     def neighbours(self, multiple: float) -> list[tuple[TabulatedLaw, TabulatedLaw]]:
-        """All offsets err together, and so do all scales. A summary's many intervals share them."""
-        if multiple not in self._neighbours:
-            pairs, step, factor = [], multiple * self.std_error, np.exp(multiple * self.scale_error)
-            if np.any(step):
-                pairs.append([replace(self, offsets=self.offsets + side * step) for side in (-1, 1)])
-            if np.any(self.scale_error):
-                pairs.append([replace(self, scales=self.scales * factor**side) for side in (-1, 1)])
-            self._neighbours[multiple] = [(lower.table, higher.table) for lower, higher in pairs]
-        return self._neighbours[multiple]
+        """All offsets err together, and so do all scales."""
+        states, (step, log_factor), pairs = self.states, multiple * self.errors_of_states, []
+        if step.any():
+            pairs.append([replace(states, means=states.means + side * step) for side in (-1, 1)])
+        if log_factor.any():
+            pairs.append(
+                [replace(states, scales=states.scales * np.exp(side * log_factor)) for side in (-1, 1)]
+            )
+        return [
+            (replace(self, states=lower).table, replace(self, states=higher).table) for lower, higher in pairs
+        ]
 
     def errors(self, noise_errors: ErrorsAt, at: Floats, cumulative: bool) -> Errors:
         """The noise's errors, averaged over the offsets."""
         at = np.maximum(at, np.exp(-MAX_LOG)) if self.exponentiate else at
-        points, states = np.log(at) if self.exponentiate else at, self._states
+        points, states = np.log(at) if self.exponentiate else at, self.states
         reached = (points[:, None] - states.means) / states.scales
         grid = error_points(self.noise.table, reached.ravel())
         errors = noise_errors(grid, cumulative)

@@ -112,8 +112,8 @@ class TabulatedLaw:
         both_ends = height + np.sqrt(np.maximum(height**2 + 2 * rest * self.slopes[cell], 0.0))
         return cell, np.minimum(2 * rest / np.where(both_ends > 0, both_ends, np.inf), self.widths[cell])
 
-    def moved(self, shift: float) -> "TabulatedLaw":
-        return TabulatedLaw(self.knots + shift, self.heights, self.masses)
+    def moved(self, shift: float, factor: float) -> "TabulatedLaw":
+        return TabulatedLaw(factor * self.knots + shift, self.heights / factor, self.masses)
 
     def mapped(self, rising: Callable[[Floats], Floats]) -> "TabulatedLaw":
         """The law of a smooth, rising function of X."""

@@ -51,6 +51,12 @@ def workspace(layout: Layout, parameters: int, length: int = BLOCK) -> Floats:
 
 
 @helper
+def memory_for(layout: Layout, parameters: int) -> Floats:
+    """For the volatility's state and its derivatives, from one block to the next."""
+    return np.zeros((2 + parameters, layout.states + MEMO))
+
+
+@helper
 def variance_row(layout: Layout) -> int:
     return MEAN + 1 + layout.means
 

@@ -1,7 +1,7 @@
 """A user's own location-scale model, fitted by the same likelihood and climb as the named ones."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from inspect import unwrap
@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from groundswell.models.blocks import GAP, MEAN, PAST, SHOCK, Layout, variance_row, workspace
 from groundswell.models.correlation import sample_autocorrelation
-from groundswell.models.fitted import CONVERGED_GAIN, FittedModel
+from groundswell.models.fitted import CONVERGED_GAIN, FittedModel, Slopes
 from groundswell.models.names import MAX_PARAMETERS
 from groundswell.models.parts import Parts
 from groundswell.models.scoring import climb
@@ -169,7 +169,7 @@ class FittedCustom(FittedModel):
         mean, scale = self.model.paths(self.params, self.data, self.presample)
         return mean, scale
 
-    def sensitivities(self) -> tuple[Floats, Floats]:
+    def sensitivities(self) -> Iterator[Slopes]:
         box, slopes = self.model.user._box, np.zeros((2, len(self.params), len(self.data)))
         start = np.abs(list(self.model.user.start.values()))
         own = self.params[: len(start)]
@@ -180,7 +180,7 @@ class FittedCustom(FittedModel):
             if above[i] > below[i]:
                 low, high = (self.model.paths(point, self.data, self.presample) for point in (below, above))
                 slopes[:, i] = (high - low) / (above[i] - below[i])
-        return slopes[0], slopes[1]
+        yield Slopes(slice(0, len(self.data)), slopes[0], slopes[1])
 
     def level_sensitivities(self) -> tuple[Floats, Floats]:
         shift = _RELATIVE_STEP * max(float(np.mean(self.scale)), 1e-3 * abs(self.presample))
@@ -196,7 +196,7 @@ class FittedCustom(FittedModel):
         if not (np.isfinite(moved._mean_and_scale).all() and moved.scale.min() > 0):
             return math.nan, score + math.nan, information
         work, base = workspace(layout, size, len(self.data)), variance_row(layout)
-        rows, (of_mean, of_scale) = work[:, PAST:], moved.sensitivities()
+        rows, (_, of_mean, of_scale) = work[:, PAST:], next(moved.sensitivities())
         rows[GAP], rows[SHOCK] = np.isnan(self.data), np.nan_to_num(moved.residuals)
         rows[MEAN + 1 : base] = of_mean[: layout.means]
         rows[base], rows[base + 1 :] = moved.scale**2, 2 * moved.scale * of_scale
@@ -240,7 +240,7 @@ def fit_custom(data: Floats, model: CustomModel, start: Floats | None = None) ->
             model.law.to_parameters(point[own:], layout, theta[own:], jacobian[own:, own:])
 
     def sweep(parts: Parts, x: Floats, theta: Floats, *others: Any) -> float:
-        score, information = others[3:5]
+        score, information = others[-3:-1]
         loglik, score[:], information[:] = replace(fitted, params=theta)._likelihood(np.zeros(len(theta)))
         return loglik
 

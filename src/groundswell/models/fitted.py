@@ -2,8 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +23,14 @@ COVARIANCE_KINDS = ("robust", "hessian", "opg")
 # As a share of each parameter's standard error.
 DIFFERENCE_STEP = 1e-3
 _SINGULAR = 1e-12
-_STRETCH = 2**14
+
+
+class Slopes(NamedTuple):
+    """The derivatives of the mean and of the scale: a row for each parameter, and a column for each time."""
+
+    rows: slice
+    of_mean: Floats
+    of_scale: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +68,8 @@ class FittedModel(ABC):
         """The conditional mean and scale."""
 
     @abstractmethod
-    def sensitivities(self) -> tuple[Floats, Floats]:
-        """The derivatives of the mean and of the scale: a row for each parameter, a column for each time."""
+    def sensitivities(self) -> Iterator[Slopes]:
+        """A stretch of the series at a time, since all of them would take many times its memory."""
 
     @abstractmethod
     def level_sensitivities(self) -> tuple[Floats, Floats]:
@@ -168,35 +176,32 @@ class FittedModel(ABC):
             return rng.choice(pool / pool.std(), size)
         return (NORMAL if law == NORMAL.name else self.model.law).draw(self.shape, size, rng)
 
-    def scores(self) -> Floats:
-        """Each time's term in the score, zero where the value is missing."""
-        shape, (terms, of_scale) = self.shape, self.sensitivities()
-        density = self.model.law.log_densities(shape, self.residuals / self.scale)
-        # In place, since the arrays may be large.
-        terms *= density[1]
-        of_scale *= 1 + density[1] * self.standardized
-        terms += of_scale
-        terms /= -self.scale
-        terms[len(terms) - len(shape) :] += density[2:]
-        terms[:, np.isnan(self.data)] = 0.0
-        return terms
+    def scores(self) -> Iterator[tuple[slice, Floats]]:
+        """Each time's term in the score, by stretches. It is zero where the value is missing."""
+        shape = self.shape
+        for rows, of_mean, of_scale in self.sensitivities():
+            shocks = (self.data[rows] - self.mean[rows]) / self.scale[rows]
+            density = self.model.law.log_densities(shape, shocks)
+            terms = (of_mean * density[1] + of_scale * (1 + density[1] * shocks)) / -self.scale[rows]
+            terms[len(terms) - len(shape) :] += density[2:]
+            terms[:, np.isnan(shocks)] = 0.0
+            yield rows, terms
+
+    def _score_products(self) -> Floats:
+        return np.sum([terms @ terms.T for _, terms in self.scores()], axis=0)
 
     @cached_property
     def _information(self) -> Floats:
         return self._likelihood(np.zeros(len(self.params)))[2]
 
+    @property
     def influence(self) -> Floats:
-        """Terms whose mean over all times is the error in the parameters. Those on a bound stay there."""
+        """What turns a sum of scores into an error in the parameters. Those on a bound stay there."""
         # Only the Gaussian information is the curvature whatever the true law.
         curvature = self._information if self.model.law == NORMAL else self._curvature
         free, inverse = np.ix_(~self.at_bound, ~self.at_bound), np.zeros_like(curvature)
         inverse[free] = _inverse(curvature[free], unidentified=0.0)
-        terms = self.scores()
-        # A stretch at a time, to need no second array of this size.
-        for start in range(0, len(self.data), _STRETCH):
-            stretch = terms[:, start : start + _STRETCH]
-            stretch[:] = len(self.data) * inverse @ stretch
-        return terms
+        return inverse
 
     def covariance(self, kind: str) -> Floats:
         """The covariance of the estimates. It is huge along directions that the data do not identify."""
@@ -209,8 +214,7 @@ class FittedModel(ABC):
 
     @cached_property
     def _outer_product(self) -> Floats:
-        scores = self.scores()
-        return scores @ scores.T
+        return self._score_products()
 
     @cached_property
     def _curvature(self) -> Floats:

@@ -53,8 +53,10 @@ def relative_error(fitted: FittedModel, p: float, sign: float, steps: int = 1) -
     the tail: that of an order statistic, and past the last of those that of Weissman's (1978) extrapolation.
     """
     onward = fitted.extended(np.full(steps, np.nan))
-    slopes = onward.sensitivities()[1] / onward.scale
-    apart = slopes[:, -steps:].mean(axis=1) - slopes[:, : fitted.sample].mean(axis=1)
+    weights = np.zeros(len(onward.data))
+    weights[: fitted.sample], weights[-steps:] = -1 / fitted.sample, 1 / steps
+    weights /= onward.scale
+    apart = np.sum([of_scale @ weights[rows] for rows, _, of_scale in onward.sensitivities()], axis=0)
     losses, count = fitted.shock_quantiles.mapped(lambda shocks: sign * shocks), len(fitted.shocks)
     far, near = losses.at(np.array([1 - (1 - p) / 2, max(1 - 2 * (1 - p), 0.5)])).tolist()
     elasticity = (far - near) / max(abs(far) + abs(near), 1e-9) / math.log(2)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from groundswell.models.blocks import BLOCK, MEAN, MEMO, PAST, Layout, carry_over, lagged, variance_row
+from groundswell.models.blocks import BLOCK, MEAN, PAST, Layout, carry_over, lagged, variance_row
 from groundswell.models.mean.recursion import from_partials
 from groundswell.models.parts import (
     Parts,
@@ -23,6 +23,8 @@ def sweep(
     layout: Layout,
     sample: int,
     work: Floats,
+    memory: Floats,
+    first: int,
     score: Floats,
     information: Floats,
     paths: Floats,
@@ -31,19 +33,23 @@ def sweep(
 
     If `paths` has rows, fill them instead: the conditional mean less its constant, then the variance,
     each followed by its derivatives in the first `len(score)` parameters. Zero rows are not written.
+    They are for the values from `first`, a whole number of blocks in, where `work` and `memory` left off.
     The variance before the sample comes from the first `sample` values.
     """
     slopes, base, shape = len(score), variance_row(layout), theta[len(theta) - layout.shapes :]
     mean_slopes = min(slopes, layout.means)
-    before, memory = np.zeros(1 + slopes), np.zeros((2 + slopes, layout.states + MEMO))
-    if layout.moves:
+    before, stop = np.zeros(1 + slopes), first + paths.shape[1] if len(paths) else len(x)
+    if layout.moves and not first:
         call_presample(parts.presample, parts.mean, x[:sample], theta, layout, work, before)
+    for i in range(0 if first else len(memory)):
+        for j in range(memory.shape[1]):
+            memory[i, j] = 0.0
     for i in range(len(information)):
         score[i] = 0.0
         for j in range(len(information)):
             information[i, j] = 0.0
     loglik = 0.0
-    for start in range(0, len(x), BLOCK):
+    for start in range(first, stop, BLOCK):
         block = x[start : start + BLOCK]
         carry_over(work, start)
         for i in range(0 if start else 1 + slopes):
@@ -59,7 +65,7 @@ def sweep(
             if mean_slopes < i <= slopes:
                 continue
             source = lagged(work, MEAN + i if i <= slopes else base + i - slopes - 1, 0)
-            target = paths[i, start:]
+            target = paths[i, start - first :]
             for t in range(len(block)):
                 target[t] = source[t]
     return loglik

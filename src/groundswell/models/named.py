@@ -1,16 +1,17 @@
 """A fitted named model: its paths, their derivatives, and what it expects next."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from groundswell.models.blocks import workspace
-from groundswell.models.fitted import CONVERGED_GAIN, DIFFERENCE_STEP, FittedModel
+from groundswell.models.blocks import BLOCK, memory_for, workspace
+from groundswell.models.fitted import CONVERGED_GAIN, DIFFERENCE_STEP, FittedModel, Slopes
 from groundswell.models.likelihood import sweep
 from groundswell.models.mean.arma import ArmaCoefficients
 from groundswell.models.simulation import simulate_paths, simulate_scales
 from groundswell.models.specification import NamedModel
+from groundswell.support.arrays import writable
 from groundswell.support.compiled import Floats
 from groundswell.support.lazy import cached_property
 
@@ -18,6 +19,8 @@ _NO_MATRIX = np.empty((0, 0))
 # As a share of a standard error: wide enough that no single corner passes for curvature.
 _STEP_OVER_CORNERS = 0.5
 _UNIT_STEP = 1e-6
+# Derivatives for so many values fit the processor's cache.
+_STRETCH = 16 * BLOCK
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,19 +55,19 @@ class FittedNamedModel(FittedModel):
     def _paths(self) -> tuple[Floats, Floats]:
         return conditional_paths(self.data, self.model, self._theta, self.sample)
 
-    def sensitivities(self) -> tuple[Floats, Floats]:
-        of_mean, of_scale = self._slopes(len(self.model.theta_names))
-        return of_mean[self.model.estimated], of_scale[self.model.estimated]
+    def sensitivities(self) -> Iterator[Slopes]:
+        for rows, of_mean, of_scale in self._slopes(len(self.model.theta_names), _STRETCH):
+            yield Slopes(rows, of_mean[self.model.estimated], of_scale[self.model.estimated])
 
     def level_sensitivities(self) -> tuple[Floats, Floats]:
-        of_mean, of_scale = self._slopes(1)
+        _, of_mean, of_scale = next(self._slopes(1, len(self.data)))
         return of_mean[0], of_scale[0]
 
-    def _slopes(self, count: int) -> tuple[Floats, Floats]:
-        paths = _filtered(self.data, self.model, self._theta, self.sample, count)
-        of_mean, of_scale = paths[1 : 1 + count], paths[2 + count :]
-        of_scale *= np.divide(0.5, self.scale, out=paths[0])
-        return of_mean, of_scale
+    def _slopes(self, count: int, length: int) -> Iterator[Slopes]:
+        for rows, paths in _filtered(self.data, self.model, self._theta, self.sample, count, length):
+            of_mean, of_scale = paths[1 : 1 + count], paths[2 + count :]
+            of_scale *= np.divide(0.5, self.scale[rows], out=paths[0])
+            yield Slopes(rows, of_mean, of_scale)
 
     def _likelihood(self, shift: Floats) -> tuple[float, Floats, Floats]:
         model, theta = self.model, self._theta
@@ -72,9 +75,9 @@ class FittedNamedModel(FittedModel):
         centred, theta[0] = self.data - theta[0], 0.0
         theta[model.estimated] += shift
         score, information = np.empty(len(theta)), np.empty((len(theta), len(theta)))
-        work = workspace(model.layout, len(theta))
+        room = workspace(model.layout, len(theta)), memory_for(model.layout, len(theta))
         loglik = sweep(
-            model.parts, centred, theta, model.layout, self.sample, work, score, information, _NO_MATRIX
+            model.parts, centred, theta, model.layout, self.sample, *room, 0, score, information, _NO_MATRIX
         )
         return loglik, score[model.estimated], information[model.estimated, model.estimated]
 
@@ -100,15 +103,14 @@ class FittedNamedModel(FittedModel):
 
     @cached_property
     def _outer_product(self) -> Floats:
-        scores = self.scores()
-        return scores @ scores.T + np.diag(self._prior_information)
+        return self._score_products() + np.diag(self._prior_information)
 
     @cached_property
     def _presample(self) -> float:
         model, variance = self.model, np.zeros(1)
         model.volatility.presample(
             model.parts.mean,
-            self.data[: self.sample].copy(),
+            writable(self.data[: self.sample]),
             self._theta,
             model.layout,
             workspace(model.layout, 0),
@@ -141,12 +143,17 @@ class FittedNamedModel(FittedModel):
 
 def conditional_paths(data: Floats, model: NamedModel, theta: Floats, sample: int) -> tuple[Floats, Floats]:
     """The conditional mean and scale at the parameters `theta`."""
-    mean, variance = _filtered(data, model, theta, sample, 0)
+    ((_, (mean, variance)),) = _filtered(data, model, theta, sample, 0, len(data))
     mean += theta[0]
     return mean, np.sqrt(variance, out=variance)
 
 
-def _filtered(data: Floats, model: NamedModel, theta: Floats, sample: int, slopes: int) -> Floats:
-    paths, work = np.zeros((2 + 2 * slopes, len(data))), workspace(model.layout, slopes)
-    sweep(model.parts, data.copy(), theta, model.layout, sample, work, np.empty(slopes), _NO_MATRIX, paths)
-    return paths
+def _filtered(
+    data: Floats, model: NamedModel, theta: Floats, sample: int, slopes: int, length: int
+) -> Iterator[tuple[slice, Floats]]:
+    """The paths of `sweep`, so many values at a time."""
+    x, room = writable(data), (workspace(model.layout, slopes), memory_for(model.layout, slopes))
+    for first in range(0, len(x), length):
+        paths = np.zeros((2 + 2 * slopes, min(length, len(x) - first)))
+        sweep(model.parts, x, theta, model.layout, sample, *room, first, np.empty(slopes), _NO_MATRIX, paths)
+        yield slice(first, first + paths.shape[1]), paths

@@ -24,7 +24,9 @@ class Parts(NamedTuple):
 
 _VECTOR, _MATRIX, _LAYOUT, _PARTS = float64[::1], float64[:, ::1], typeof(Layout(0, 0)), typeof(Parts(0, 0))
 
-call_sweep = slot(float64, _PARTS, _VECTOR, _VECTOR, _LAYOUT, int64, _MATRIX, _VECTOR, _MATRIX, _MATRIX)
+call_sweep = slot(
+    float64, _PARTS, _VECTOR, _VECTOR, _LAYOUT, int64, _MATRIX, _MATRIX, int64, _VECTOR, _MATRIX, _MATRIX
+)
 call_to_parameters = slot(void, _PARTS, _VECTOR, _LAYOUT, _VECTOR, _MATRIX)
 call_mean = slot(types.Tuple((int64, boolean)), _VECTOR, _VECTOR, _LAYOUT, _MATRIX, int64)
 call_presample = slot(void, int64, _VECTOR, _VECTOR, _LAYOUT, _MATRIX, _VECTOR)

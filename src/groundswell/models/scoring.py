@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from groundswell.models.blocks import Layout
+from groundswell.models.blocks import Layout, memory_for
 from groundswell.models.parts import Parts, call_sweep, call_to_parameters
 from groundswell.support.compiled import Floats, compiled, helper
 
@@ -141,7 +141,7 @@ def climb(
     step, trial, prior_slope, prior_curvature = vectors[4], vectors[5], vectors[6], vectors[7]
     jacobian, information, fisher, curvature = matrices[0], matrices[1], matrices[2], matrices[3]
     loglik, height, left, promised = -np.inf, -np.inf, np.inf, 0.0
-    passes, backtracks, steps, is_scoring = 0, 0, 0, True
+    passes, backtracks, steps, is_scoring, memory = 0, 0, 0, True, memory_for(layout, size)
     while passes < MAX_PASSES:
         for i in range(size):
             # Rounding must not leave a parameter a hair's breadth from the bound it was sent to.
@@ -150,7 +150,7 @@ def climb(
             trial[i] = box[0, i] if low else box[1, i] if high else point[i] + step[i]
         call_to_parameters(parts.to_parameters, parts, trial, layout, theta, jacobian)
         likelihood = call_sweep(
-            parts.sweep, parts, x, theta, layout, len(x), work, score, information, no_paths
+            parts.sweep, parts, x, theta, layout, len(x), work, memory, 0, score, information, no_paths
         )
         reached, passes = likelihood + log_prior(prior, trial, prior_slope, prior_curvature), passes + 1
         if not reached >= height + 1e-4 * promised - _LIKELIHOOD_ROUNDING * (len(x) + abs(height)):

@@ -20,10 +20,11 @@ from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.blocks import Blocks
 from groundswell.smoothing.spline.fitting import Others, SplineFit, fit_spline
 from groundswell.smoothing.spline.priors import default_prior
-from groundswell.smoothing.terms.base import Rows, Term, slow_columns
+from groundswell.smoothing.terms.base import Term, slow_columns
 from groundswell.smoothing.terms.breaks import Breaks, StepSearch, greatest_doubt
 from groundswell.smoothing.terms.cycles import CycleTerm
 from groundswell.smoothing.terms.regressors import REGRESSORS, RegressorTerm
+from groundswell.support.arrays import Rows
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 from groundswell.support.kernels import Kernel

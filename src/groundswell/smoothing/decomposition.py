@@ -25,6 +25,7 @@ from groundswell.smoothing.terms.breaks import Break, Breaks
 from groundswell.smoothing.terms.cycles import CycleTerm, fit_cycles
 from groundswell.smoothing.terms.drift import with_drift
 from groundswell.smoothing.terms.regressors import fit_regressors
+from groundswell.support.arrays import observed_rows
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 
@@ -51,8 +52,7 @@ def pose(
 ) -> TrendProblem:
     """`breaks` are positions, or None to look for them."""
     timeline = timeline_of(observations)
-    is_complete = observations.count == timeline.length
-    rows = slice(None) if is_complete else np.flatnonzero(~np.isnan(observations.values))
+    rows = observed_rows(observations.values)
     x, y = timeline.positions[rows], observations.values[rows]
     floor = 0.0 if observations.low >= 0 and not regressors else -np.inf
     given = tuple(map(Break.at, breaks or ()))

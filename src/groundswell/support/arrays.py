@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from groundswell.support.compiled import Floats
 
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
+Rows = Indices | slice
+"""Some rows. A slice stands for all of them, and copies nothing."""
 
 
 def read_only(values: NDArray[Any]) -> NDArray[Any]:
@@ -17,9 +19,19 @@ def read_only(values: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
-def without_missing(values: Floats) -> Floats:
+def writable(values: ArrayLike) -> Floats:
+    """The array in the one form that compiled code takes, copied only if need be."""
+    array = np.ascontiguousarray(values, dtype=np.float64)
+    return array if array.flags.writeable else array.copy()
+
+
+def observed_rows(values: Floats) -> Rows:
     missing = np.isnan(values)
-    return values[~missing] if missing.any() else values
+    return np.flatnonzero(~missing) if missing.any() else slice(None)
+
+
+def without_missing(values: Floats) -> Floats:
+    return values[observed_rows(values)]
 
 
 def moving_average(values: Floats, weights: Floats, window: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Truquet's estimator: the kernel estimate of the shocks, averaged over the fitted means and scales."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from groundswell.marginal.convolution.mixtures import Mixture, compress
 from groundswell.marginal.irregular import SplitSample
 from groundswell.marginal.laws import Law
 from groundswell.marginal.tables import TabulatedLaw
-from groundswell.models.fitted import FittedModel
+from groundswell.models.fitted import FittedModel, Slopes
 from groundswell.support.compiled import Floats
 from groundswell.support.kernels import Kernel
 from groundswell.support.lazy import cached_property
@@ -19,7 +20,7 @@ RATE_RULES = {"rate": silverman, "rate-cv": cross_validated, "rate-plain": None}
 # The paper keeps the constant of a usual bandwidth, and changes its rate from n^(-1/5) to n^(-2/7).
 _RATE_EXPONENT = 1 / 5 - 2 / 7
 # Merging states this close, in half-widths and quartile ranges of the shocks, costs under 1e-4 of the peak.
-_STATES_PER_HALF_WIDTH = 40
+_STATES_PER_HALF_WIDTH, _STATES_PER_RIPPLE = 40, 70
 _STATES_PER_QUARTILE_RANGE = 90
 
 
@@ -44,12 +45,12 @@ class Dynamics:
     def is_white(self) -> bool:
         return not (np.ptp(self.scales) or np.ptp(self.means))
 
-    def sensitivities(self) -> tuple[Floats, Floats]:
-        """The derivatives of the means and of the scales, a row for each parameter."""
-        of_mean, of_scale = (slopes[:, self.rows] for slopes in self.fit.sensitivities())
-        if self.log_squares:
-            return 2 * of_scale / self.fit.scale[self.rows], np.zeros_like(of_scale)
-        return of_mean, of_scale
+    def sensitivities(self) -> Iterator[Slopes]:
+        """Of the means and the scales, at all of the fit's times."""
+        for rows, of_mean, of_scale in self.fit.sensitivities():
+            if self.log_squares:
+                of_mean, of_scale = 2 * of_scale / self.fit.scale[rows], np.zeros_like(of_scale)
+            yield Slopes(rows, of_mean, of_scale)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +96,10 @@ def convolution_part(
         base = rule(sample.ordered) / unit if rule else count**-0.2
         bandwidth = base * count**_RATE_EXPONENT / np.sqrt(kernel.variance)
     law = KernelLaw(np.sort(shocks), float(bandwidth), kernel)
-    resolution = min(
-        law.half_width / _STATES_PER_HALF_WIDTH, law.table.centre_and_spread[1] / _STATES_PER_QUARTILE_RANGE
-    )
-    mixture = Mixture(compress(dynamics.means, dynamics.scales, resolution), law.table)
+    spread = law.table.centre_and_spread[1]
+    # Merging costs its squared step times the kernel estimate's ripple, which falls as the root of this.
+    under_kernel = len(shocks) * law.half_width / spread
+    per_half_width = min(_STATES_PER_HALF_WIDTH, _STATES_PER_RIPPLE / under_kernel**0.25)
+    resolution = min(law.half_width / per_half_width, spread / _STATES_PER_QUARTILE_RANGE)
+    mixture = Mixture(compress(dynamics.means, dynamics.scales, resolution)[0], law.table)
     return Component(law, shocks, mixture, dynamics)

@@ -7,6 +7,7 @@ import numpy as np
 from groundswell.marginal.convolution.bandwidths import linear_bins
 from groundswell.marginal.laws import LinearResponse
 from groundswell.marginal.tables import TabulatedLaw
+from groundswell.support.arrays import Indices
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 from groundswell.support.kernels import Kernel
@@ -94,7 +95,10 @@ class KernelLaw:
         )
         return TabulatedLaw.of(knots, heights)
 
-    def respond(self, weights: Floats, values: Floats) -> LinearResponse:
+    def bins(self, values: Floats) -> Indices:
+        return np.searchsorted(self.nodes[:-1], values - self.half_width / _COARSE_STEPS / 2)
+
+    def respond(self, weights: Floats) -> LinearResponse:
         nodes, step = self.nodes, self.half_width / _COARSE_STEPS
         padded = np.pad(weights.T, ((_COARSE_STEPS, _COARSE_STEPS), (0, 0)))
         smoothed = np.zeros((len(nodes), len(weights)))
@@ -102,5 +106,4 @@ class KernelLaw:
             smoothed += share * padded[shift : shift + len(nodes)]
         # Smoothing the estimate once more moves it about as far as smoothing moved the truth.
         bias = self._coarse.heights @ (smoothed - weights.T)
-        bins = np.minimum(np.searchsorted(nodes, values - step / 2), len(nodes) - 1)
-        return LinearResponse(smoothed / step, bins, bias[None])
+        return LinearResponse(smoothed / step, bias[None])

@@ -7,7 +7,7 @@ by the lowest cosine frequencies, weighted equally.
 import numpy as np
 from scipy.fft import dct
 
-from groundswell.marginal.laws import Indices
+from groundswell.support.arrays import Indices
 from groundswell.support.compiled import Floats
 
 _MAX_BLOCKS = 1024

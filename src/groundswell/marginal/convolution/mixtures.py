@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from groundswell.marginal.laws import Indices
 from groundswell.marginal.tables import TabulatedLaw
+from groundswell.support.arrays import Indices, median
 from groundswell.support.compiled import Floats, compiled, stepwise
 from groundswell.support.lazy import cached_property
 
@@ -31,22 +31,21 @@ class States:
     means: Floats
     scales: Floats
     weights: Floats
-    nodes: Indices
-    """The node of each time."""
 
 
-def compress(means: Floats, scales: Floats, resolution: float, most: int = _MAX_NODES) -> States:
+def compress(
+    means: Floats, scales: Floats, resolution: float, most: int = _MAX_NODES
+) -> tuple[States, Indices]:
     """Merge states that differ by under `resolution`, in units of the shock, into their centroid.
 
-    The resolution is coarsened if that leaves more than `most` nodes.
+    The resolution is coarsened if that leaves more than `most` nodes. Also gives the node of each time.
     """
     log_range = float(np.log(scales.max() / scales.min()))
     resolution = max(resolution, log_range / _MAX_LEVELS)
     while len(counts := np.bincount(nodes := _nodes(means, scales, resolution, log_range > 0))) > most:
         resolution *= max(2.0, len(counts) / most) ** 0.75
-    return States(
-        np.bincount(nodes, means) / counts, np.bincount(nodes, scales) / counts, counts / len(nodes), nodes
-    )
+    centroids = np.bincount(nodes, means) / counts, np.bincount(nodes, scales) / counts
+    return States(*centroids, counts / len(nodes)), nodes
 
 
 def _nodes(means: Floats, scales: Floats, resolution: float, has_volatility: bool) -> Indices:
@@ -87,7 +86,7 @@ def _add_states(
     shift: int,
     out: Floats,
 ) -> None:
-    """Write the pdf and the cdf. A row of `pieces` is a knot, and the shocks' cdf, pdf and slope there."""
+    """Write the pdf, and the cdf if `out` has room. `pieces` are knots, with the cdf, pdf and slope there."""
     cells = len(pieces) - 1
     first, last, beyond = pieces[0, 0], pieces[cells, 0], pieces[cells, 1]
     # The guide has the lowest cell for each key, which spares most of a binary search.
@@ -122,8 +121,9 @@ def _add_states(
             z -= pieces[cell, 0]
             height, rise = pieces[cell, 2], z * pieces[cell, 3]
             density += weights[node] * precisions[node] * (height + rise)
-            share += weights[node] * (pieces[cell, 1] + z * (height + 0.5 * rise))
-        out[0, point], out[1, point] = max(density, 0.0), share
+            if len(out) > 1:
+                share += weights[node] * (pieces[cell, 1] + z * (height + 0.5 * rise))
+        out[-1, point], out[0, point] = share, max(density, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +132,7 @@ class Mixture:
     shocks: TabulatedLaw
 
     def pdf(self, at: Floats) -> Floats:
-        return self._pdf_and_cdf(at)[0]
+        return self._pdf_and_cdf(at, rows=1)[0]
 
     def cdf(self, at: Floats) -> Floats:
         return self._pdf_and_cdf(at)[1]
@@ -148,11 +148,11 @@ class Mixture:
         pieces = np.column_stack((knots, shocks.cumulative, shocks.heights, np.append(shocks.slopes, 0.0)))
         return pieces, float(centre), float(1 / unit), _MANTISSA_BITS - int(np.log2(max(each, 1)))
 
-    def _pdf_and_cdf(self, at: Floats) -> Floats:
+    def _pdf_and_cdf(self, at: Floats, rows: int = 2) -> Floats:
         points, states = np.asarray(at, dtype=np.float64).flatten(), self.states
-        out = np.empty((2, len(points)))
+        out = np.empty((rows, len(points)))
         _add_states(points, states.means, 1 / states.scales, states.weights, *self._table, out)
-        return np.where(np.isnan(points), np.nan, out).reshape(2, *np.shape(at))
+        return np.where(np.isnan(points), np.nan, out).reshape(rows, *np.shape(at))
 
     def tabulate(self) -> TabulatedLaw:
         """A table whose cells are halved until each holds the probability that it should."""
@@ -173,8 +173,8 @@ class Mixture:
         """Points over the whole support, even in the bulk and geometric in the tails."""
         states = self.states
         middle, quartile_range = self.shocks.centre_and_spread
-        centre = np.median(states.means + states.scales * middle)
-        spread = np.median(states.scales) * quartile_range + np.std(states.means)
+        centre = median(states.means + states.scales * middle)
+        spread = median(states.scales) * quartile_range + np.std(states.means)
         first = (states.means + states.scales * self.shocks.knots[0]).min()
         last = (states.means + states.scales * self.shocks.knots[-1]).max()
         reach = np.arcsinh((np.array([first, last]) - centre) / spread)

@@ -22,7 +22,7 @@ def discrepancy(fit: FittedModel) -> float:
     observed = ~np.isnan(fit.data)
     values, shocks = np.sort(fit.data[observed]), np.sort(fit.shocks)
     histogram = Histogram.of(values, _CELLS)
-    states = compress(fit.mean[observed], fit.scale[observed], _STATE_RESOLUTION)
+    states, _ = compress(fit.mean[observed], fit.scale[observed], _STATE_RESOLUTION)
     reach = (histogram.edges - states.means[:, None]) / states.scales[:, None]
     expected = np.diff(states.weights @ np.searchsorted(shocks, reach), prepend=0, append=len(values))
     return float(np.sum((histogram.counts - expected) ** 2 / (expected + 1)))

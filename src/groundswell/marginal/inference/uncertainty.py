@@ -6,12 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from groundswell.marginal import tuning
-from groundswell.marginal.convolution.influence import part_influence
-from groundswell.marginal.convolution.longrun import block_bounds, longrun_factor, state_predictors
+from groundswell.marginal.convolution.longrun import longrun_factor
 from groundswell.marginal.estimates import DensityEstimate
 from groundswell.marginal.inference.resampling import REPLICATES, resampled_series
-from groundswell.marginal.irregular import SplitSample
-from groundswell.marginal.laws import Indices
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 
@@ -38,18 +35,13 @@ def asymptotic_errors(estimate: DensityEstimate, at: Floats, cumulative: bool = 
     """Of the density, or with `cumulative` of the distribution function."""
     sample = estimate.sample
     count = len(sample.values)
-    bounds = block_bounds(count)
-    sums, biases = np.zeros((len(bounds) - 1, len(at))), []
-    for part, weight in zip(estimate.parts, estimate.weights, strict=True):
+    sums, biases = np.zeros((len(estimate.predictors), len(at))), []
+    for part, weight in zip(estimate.linearisations, estimate.weights, strict=True):
         if weight > tuning.LEAST_WEIGHT:
-            influence = part_influence(part, at, cumulative, bounds)
+            influence = part.at(at, cumulative)
             sums += weight * influence.sums
             biases.append(weight * influence.bias)
-    predictors = np.empty((len(sums), 0))
-    if fit := estimate.fit:
-        predictors = state_predictors(*(state[sample.rows][bounds[:-1]] for state in (fit.mean, fit.scale)))
-    noise, freedom = longrun_factor(sums, predictors, count)
-    visits = _tail_visits(sample, bounds, predictors)
+    noise, freedom = longrun_factor(sums, estimate.predictors, count)
     curves = (
         np.array([(part.table.cdf if cumulative else part.table.pdf)(at) for part in estimate.parts])
         if len(estimate.parts) > 1
@@ -62,20 +54,7 @@ def asymptotic_errors(estimate: DensityEstimate, at: Floats, cumulative: bool = 
     if cumulative:
         observed = np.searchsorted(sample.ordered, at) / count
         biases.append(_DEPARTURE_SHARE * (estimate.bulk.cdf(at) - observed)[None])
-    return Errors(noise, share * np.concatenate([*biases, disagreement]), freedom, visits)
-
-
-def _tail_visits(sample: SplitSample, bounds: Indices, predictors: Floats) -> float:
-    """The effective count, judged by the error in the share of values that fall in the outer tenths."""
-    count = len(sample.values)
-    low, high = sample.ordered[[count // 10, -1 - count // 10]]
-    outside = [
-        np.add.reduceat(hits, bounds[:-1], dtype=np.float64)
-        for hits in (sample.values <= low, sample.values >= high)
-    ]
-    share = (count // 10 + 1) / count
-    rows = longrun_factor(np.transpose(outside) - share * np.diff(bounds)[:, None], predictors, count)[0]
-    return 1 / max(float(np.sum(rows**2)) / (2 * share * (1 - share)), 1 / count)
+    return Errors(noise, share * np.concatenate([*biases, disagreement]), freedom, estimate.tail_visits)
 
 
 def _share_error(estimate: DensityEstimate, at: Floats, cumulative: bool) -> Floats:

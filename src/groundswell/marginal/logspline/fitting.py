@@ -13,10 +13,11 @@ from scipy.linalg.lapack import dposv
 from scipy.special import softmax
 
 from groundswell.marginal import tuning
-from groundswell.marginal.laws import Indices, LinearResponse
+from groundswell.marginal.laws import LinearResponse
 from groundswell.marginal.logspline.grid import CENTRES, EDGES, Grid
 from groundswell.marginal.logspline.starts import MAX_WAVES, Start, closest_start
 from groundswell.marginal.tables import TabulatedLaw
+from groundswell.support.arrays import Indices
 from groundswell.support.compiled import Floats
 from groundswell.support.kernels import KERNELS
 
@@ -147,10 +148,14 @@ class LogSpline:
     @property
     def half_width(self) -> float:
         middle = len(CENTRES) // 2
-        influence = self.respond(np.eye(1, len(CENTRES), middle), self.nodes[[middle]])
-        return float(KERNELS["biweight"].peak / influence.by_bin[influence.bins[0], 0])
+        return float(
+            KERNELS["biweight"].peak / self.respond(np.eye(1, len(CENTRES), middle)).by_bin[middle, 0]
+        )
 
-    def respond(self, weights: Floats, values: Floats) -> LinearResponse:
+    def bins(self, values: Floats) -> Indices:
+        return np.searchsorted(self.grid.edges[1:-1], values)
+
+    def respond(self, weights: Floats) -> LinearResponse:
         """The response of a somewhat rougher fit, which is what the data might have called for."""
         regression, best = self._regression, self._best
         prior, rung = best.prior, best.rung + 1
@@ -162,8 +167,7 @@ class LogSpline:
             np.exp(regression.start.log_density + self._correction[regression.nearest]) / self.grid.scale
         )
         slopes = np.linalg.solve(curvature, terms.T @ (weights * heights).T)
-        bins = np.searchsorted(self.grid.edges[1:-1], values)
-        return LinearResponse(regression.size * terms @ slopes, bins, np.sqrt(precision)[:, None] * slopes)
+        return LinearResponse(regression.size * terms @ slopes, np.sqrt(precision)[:, None] * slopes)
 
 
 def fit_logspline(

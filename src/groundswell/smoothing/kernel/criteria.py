@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from groundswell.smoothing.kernel.local import MARGIN, Design, Smoother, writable
+from groundswell.smoothing.kernel.local import MARGIN, Design, Smoother
 from groundswell.smoothing.kernel.residuals import ResidualCurve, trace_inflation
 from groundswell.smoothing.kernel.search import Selection, minimise
+from groundswell.support.arrays import writable
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import check_choice
 from groundswell.support.lazy import cached_property

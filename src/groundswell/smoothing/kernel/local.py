@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from groundswell.smoothing.kernel.filters import polynomial_filter
 from groundswell.smoothing.kernel.sums import ABSENT, NEGLIGIBLE_PIVOT, local_polynomial
+from groundswell.support.arrays import writable
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import check_choice
 from groundswell.support.kernels import Kernel
@@ -24,12 +25,6 @@ _THIN_LEVERAGE = (2.0, 1e4)
 _WIDENING, _WIDEST = 1.25, 8.0
 # The interior filter repays its set-up from this many points, and needs this many steps a side.
 _FILTER_POINTS, _FILTER_STEPS = 8192, 8
-
-
-def writable(values: ArrayLike) -> Floats:
-    """The array in the one form that compiled code takes, copied only if need be."""
-    array = np.ascontiguousarray(values, dtype=np.float64)
-    return array if array.flags.writeable else array.copy()
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 from groundswell.smoothing.kernel.binning import Pyramid, scatter_by_rows
-from groundswell.smoothing.kernel.local import MARGIN, Design, Smoother, edge_weight, writable
+from groundswell.smoothing.kernel.local import MARGIN, Design, Smoother, edge_weight
 from groundswell.smoothing.kernel.sums import ABSENT, NEGLIGIBLE_PIVOT, local_polynomial, solve_moments
+from groundswell.support.arrays import writable
 from groundswell.support.compiled import Floats, compiled
 from groundswell.support.lazy import cached_property
 

@@ -11,15 +11,16 @@ from groundswell.smoothing.curves import TrendProblem
 from groundswell.smoothing.decomposition import walk_odds
 from groundswell.smoothing.mixtures import StudentMixtures
 from groundswell.smoothing.shared.operators import Design, Weighed
-from groundswell.smoothing.shared.series import Flags, Split, Splitter, has_plain_values
+from groundswell.smoothing.shared.series import Split, Splitter, has_plain_values
 from groundswell.smoothing.significance import Claims
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.blocks import Blocks
 from groundswell.smoothing.spline.priors import default_prior, walk_prior
-from groundswell.smoothing.terms.base import Rows, slow_columns
+from groundswell.smoothing.terms.base import slow_columns
 from groundswell.smoothing.terms.breaks import step_evidence
 from groundswell.smoothing.terms.cycles import CycleTerm
 from groundswell.smoothing.terms.whitening import TINY
+from groundswell.support.arrays import Flags, Rows
 from groundswell.support.compiled import Floats
 
 # With fewer blocks the full fit is quick, and with more, the matrices are too large.

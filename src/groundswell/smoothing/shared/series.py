@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from groundswell.smoothing.outliers import wild_rows
 from groundswell.smoothing.significance import polynomial_weights
@@ -12,12 +11,11 @@ from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.blocks import Blocks
 from groundswell.smoothing.spline.response import has_ties
 from groundswell.smoothing.spline.scores import fit_score, is_skewed, thinned
-from groundswell.smoothing.terms.base import INDEPENDENT, Rows
+from groundswell.smoothing.terms.base import INDEPENDENT
 from groundswell.smoothing.terms.cycles import CycleTerm
 from groundswell.smoothing.terms.whitening import SMALL
+from groundswell.support.arrays import Flags, Rows
 from groundswell.support.compiled import Floats
-
-Flags = NDArray[np.bool_]
 
 # The cycles are fitted beside a polynomial of this degree, which stands for the trend.
 _DEGREE = 3

@@ -277,7 +277,8 @@ class _Series:
             )
         if share < 1:
             branches.append(Branch(1 - share, self.posterior(noise, variances=variances)))
-        return tuple(branches), noise, ranking
+        # A copy leaves behind the paths that were worked out.
+        return tuple(branches), replace(noise), ranking
 
     def _noise(self, residuals: Floats) -> tuple[FittedNamedModel, tuple[RankedModel, ...]]:
         if self.model:

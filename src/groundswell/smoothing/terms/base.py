@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from groundswell.smoothing.spline.blocks import Blocks
 from groundswell.smoothing.spline.gaussians import LINE_COLUMNS
+from groundswell.support.arrays import Rows
 from groundswell.support.compiled import Floats, compiled
 
 # Block means keep this share of the variance of a wave that takes four blocks, the fastest that a trend can
@@ -21,9 +21,6 @@ from groundswell.support.compiled import Floats, compiled
 _SEEN = 0.8
 # A column with less than this share left by the earlier ones adds nothing to them.
 INDEPENDENT = 1e-3
-
-Rows = NDArray[np.intp] | slice
-"""Some of a term's rows."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from groundswell.data.cycles import Cycle, turns
 from groundswell.data.timeline import Timeline
-from groundswell.smoothing.terms.base import Rows, Term, independent_columns
+from groundswell.smoothing.terms.base import Term, independent_columns
 from groundswell.smoothing.terms.whitening import TINY, autoregression, whitened
+from groundswell.support.arrays import Rows
 from groundswell.support.compiled import Floats
 
 _FALSE_ALARM, _FALSE_REPEAT, _SEEMS_TO_REPEAT = 1e-4, 0.02, 0.1

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.posterior import normalised
-from groundswell.smoothing.terms.base import Rows
 from groundswell.smoothing.terms.cycles import CycleTerm, runs_of
 from groundswell.smoothing.terms.whitening import SMALL, TINY
+from groundswell.support.arrays import Rows
 from groundswell.support.compiled import Floats
 
 # The drift's column follows the first harmonic's two, since the slowest must come first.

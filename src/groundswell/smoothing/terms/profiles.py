@@ -14,6 +14,7 @@ from scipy.special import expit, logit
 
 from groundswell.data.cycles import Cycle, turns
 from groundswell.data.timeline import Timeline
+from groundswell.support.arrays import Flags
 from groundswell.support.compiled import Floats
 from groundswell.support.lazy import cached_property
 
@@ -39,7 +40,6 @@ _MOST_BINS, _DRIFT_BINS = 1440, 256
 _GROUPS = 32
 _MOST_SWEEPS, _SETTLED, _TINY = 25, 0.01, 1e-9
 
-Flags = NDArray[np.bool_]
 Scores = Callable[[Floats], tuple[Floats, Floats]]
 """From the figure on each row, the slope of that row's log likelihood and its expected curvature."""
 

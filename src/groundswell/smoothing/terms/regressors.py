@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from groundswell.smoothing.spline.blocks import Blocks
-from groundswell.smoothing.terms.base import INDEPENDENT, Rows, Term, independent_columns
+from groundswell.smoothing.terms.base import INDEPENDENT, Term, independent_columns
 from groundswell.smoothing.terms.cycles import CycleTerm, fit_cycles
 from groundswell.smoothing.terms.whitening import SMALL, TINY, autoregression, whitened
+from groundswell.support.arrays import Rows
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError
 

@@ -95,7 +95,7 @@ class Course:
     @cached_property
     def season_errors(self) -> Floats:
         """The cycles' standard error on each row."""
-        nothing = np.zeros(len(self.residuals))
+        nothing = np.broadcast_to(0.0, len(self.residuals))
         return (
             season_edges(self.curve, nothing, self.residuals, _ONE_ERROR).high
             if self.curve.terms

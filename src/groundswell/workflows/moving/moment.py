@@ -1,6 +1,6 @@
 """The law of a series at one time, as a table with its errors."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,9 +22,6 @@ class Moment:
     time: Any
     """One parsed time."""
     state: States
-    _neighbours: dict[float, list[tuple[TabulatedLaw, TabulatedLaw]]] = field(
-        default_factory=dict, init=False
-    )
 
     @cached_property
     def table(self) -> TabulatedLaw:
@@ -49,15 +46,13 @@ class Moment:
         return np.concatenate([of_level, *(profile.error(self.time, x) for profile in self.law.profiles)])
 
     def neighbours(self, multiple: float) -> list[tuple[TabulatedLaw, TabulatedLaw]]:
-        """For each figure of the state. A summary's many intervals share them."""
+        """For each figure of the state."""
 
         def moved(step: Floats) -> TabulatedLaw:
             return self._table(replace(self.state, table=self.state.table + step))
 
-        if multiple not in self._neighbours:
-            steps = np.diag(multiple * self._state_errors)[self._state_errors > 0]
-            self._neighbours[multiple] = [(moved(-step), moved(step)) for step in steps]
-        return self._neighbours[multiple]
+        steps = np.diag(multiple * self._state_errors)[self._state_errors > 0]
+        return [(moved(-step), moved(step)) for step in steps]
 
     def errors(self, noise_errors: ErrorsAt, at: Floats, cumulative: bool) -> Errors:
         limits, steady = self.law.limits, self.law.steadied(at[None], self.state)[0]

@@ -6,6 +6,7 @@ from groundswell.marginal.distribution import EstimatedLaw
 from groundswell.marginal.estimates import DensityEstimate
 from groundswell.marginal.irregular import repeated_values
 from groundswell.marginal.offsets import Offset
+from groundswell.support.arrays import observed_rows
 from groundswell.support.compiled import Floats
 from groundswell.workflows.moving.law import MovingLaw
 
@@ -16,7 +17,7 @@ _CHANCE_ERRORS = 3.0
 
 def pooled_law(law: MovingLaw, noise: DensityEstimate, values: Floats) -> EstimatedLaw | None:
     """None where that misfits the `values`, as a seasonal shape can, or would smear a point mass."""
-    rows, limits, course = ~np.isnan(values), law.limits, law.course
+    rows, limits, course = observed_rows(values), law.limits, law.course
     ordered = np.sort(values[rows])
     if law.chances or len(repeated_values(ordered)[0]):
         return None
@@ -24,14 +25,10 @@ def pooled_law(law: MovingLaw, noise: DensityEstimate, values: Floats) -> Estima
     x = course.timeline.positions
     # The density's own errors already hold that of a constant level.
     of_trend = 0.0 if course.curve.method == "constant" else course.error(x[rows])
-    offset = Offset(
-        noise,
-        states.level[:, 0],
-        exponentiate=law.is_logged,
-        std_error=np.hypot(of_trend, course.season_errors[rows]),
-        floor=-np.inf if law.is_logged else limits.floor,
-        scales=states.scale[:, 0],
-        scale_error=law.scale.error(None, x)[rows],
+    errors = np.hypot(of_trend, course.season_errors[rows]), law.scale.error(None, x)[rows]
+    floor = -np.inf if law.is_logged else limits.floor
+    offset = Offset.pooled(
+        noise, states.level[:, 0], states.scale[:, 0], errors, exponentiate=law.is_logged, floor=floor
     )
     pooled = EstimatedLaw(noise, offset, limits.is_whole)
     if not law.moves and ordered[0] < 0 < ordered[-1]:
