@@ -25,7 +25,7 @@ def place(timeline: Timeline, times: Any = None) -> Floats:
         return timeline.positions
     positions = timeline.elapsed(times) / timeline.own_elapsed[-1]
     is_later = positions > 1
-    if timeline.is_monthly:
+    if timeline.is_monthly and is_later.any():
         positions[is_later] = 1 + _months_since(timeline.time[-1], times[is_later]) / timeline.span
     positions[~is_later] = timeline.locate(times[~is_later])
     return positions

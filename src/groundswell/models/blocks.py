@@ -100,8 +100,8 @@ def _four_delays(work: Floats, place: int) -> tuple[Lanes, ...]:
 
 
 @stepwise
-def _feed_back_in_lanes(work: Floats, first: int, stop: int, size: int, lags: int) -> None:
-    """Several steps at once are a matrix times their inputs and the last outputs, so few wait for another."""
+def _tabulate_response(work: Floats, lags: int) -> None:
+    """Of the next few outputs: to an input, and after that to each earlier output."""
     for step in range(-LANES, LANES):
         total = 1.0 if step == 0 else 0.0
         for lag in range(min(lags, step)):
@@ -112,32 +112,45 @@ def _feed_back_in_lanes(work: Floats, first: int, stop: int, size: int, lags: in
         for step in range(min(lags - lag, LANES)):
             carried = carried + work[FEEDBACK, lag + step] * load(work, (FEEDBACK, _RESPONSE - step))
         store(work, (FEEDBACK, _RESPONSE + LANES * (1 + lag)), carried)
-    responses = _four_delays(work, _RESPONSE) + _four_delays(work, _RESPONSE - 4)
-    for t in range(PAST, PAST + size, LANES):
-        for row in range(first, stop):
-            out = filled(0.0)
-            for step in range(LANES):
-                out = out + work[np.uint64(row), np.uint64(t + step)] * responses[step]
-            for lag in range(lags):
-                carried = load(work, (FEEDBACK, _RESPONSE + LANES * (1 + lag)))
-                out = out + work[np.uint64(row), np.uint64(t - 1 - lag)] * carried
-            store(work, (row, t), out)
 
 
 @helper
-def feed_back(work: Floats, first: int, stop: int, size: int, lags: int, has_gaps: bool) -> None:
-    """Add to each row its own past, times coefficients that differ after a missing value."""
-    coefficients = work[FEEDBACK]
-    if lags == 0:
+def feed_back(work: Floats, first: int, stop: int, size: int, lags: int, lags_in_gaps: int) -> None:
+    """Add to each row its own past, times coefficients that differ after a missing value.
+
+    Away from those, several steps at once are a matrix times their inputs and the last outputs, so that few
+    wait for another. `lags_in_gaps` is 0 if the block has no missing value within reach.
+    """
+    if lags + lags_in_gaps == 0:
         return
-    done = 0 if has_gaps else size - size % LANES
-    if done:
-        _feed_back_in_lanes(work, first, stop, done, lags)
-    for t in range(PAST + done, PAST + size):
+    _tabulate_response(work, lags)
+    responses = _four_delays(work, _RESPONSE) + _four_delays(work, _RESPONSE - 4)
+    for start in range(PAST, PAST + size, LANES):
+        missing = 0.0
+        for t in range(start - lags_in_gaps, start + LANES - 1 if lags_in_gaps else 0):
+            missing += work[GAP, np.uint64(t)]
+        if missing or start + LANES > PAST + size:
+            _feed_back_singly(
+                work, first, stop, start, min(start + LANES, PAST + size), max(lags, lags_in_gaps)
+            )
+            continue
+        for row in range(first, stop):
+            out = filled(0.0)
+            for step in range(LANES):
+                out = out + work[np.uint64(row), np.uint64(start + step)] * responses[step]
+            for lag in range(lags):
+                carried = load(work, (FEEDBACK, _RESPONSE + LANES * (1 + lag)))
+                out = out + work[np.uint64(row), np.uint64(start - 1 - lag)] * carried
+            store(work, (row, start), out)
+
+
+@stepwise
+def _feed_back_singly(work: Floats, first: int, stop: int, start: int, end: int, lags: int) -> None:
+    for t in range(start, end):
         for lag in range(lags):
             before = np.uint64(t - 1 - lag)
-            b = coefficients[PAST + lag] if work[GAP, before] else coefficients[lag]
-            for row in range(first, stop):
+            b = work[FEEDBACK, PAST + lag] if work[GAP, before] else work[FEEDBACK, lag]
+            for row in range(first, stop if b else first):
                 grown = work[np.uint64(row), np.uint64(t)] + b * work[np.uint64(row), before]
                 work[np.uint64(row), np.uint64(t)] = max(min(grown, CEILING), -CEILING)
 

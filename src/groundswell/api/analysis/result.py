@@ -12,13 +12,14 @@ from groundswell.api.analysis import descriptions
 from groundswell.api.analysis.outlooks import ReturnLevel, SeriesForecast
 from groundswell.api.densities import Density, stationary_density
 from groundswell.api.distributions import TAILS, Distribution, checked_levels
-from groundswell.api.fits import Fit
+from groundswell.api.fits import Fit, Model
 from groundswell.api.results import DEFAULT_SEED, Result, Seed
 from groundswell.api.trends import Trend
 from groundswell.data.observations import Observations
 from groundswell.data.periods import times_in
 from groundswell.data.times import spoken_time
 from groundswell.marginal.distribution import EstimatedLaw
+from groundswell.models.search.choice import choose_model
 from groundswell.presentation import wording
 from groundswell.presentation.summary import Summary
 from groundswell.support.errors import InputError, check_choice, check_positive, check_probability
@@ -196,8 +197,15 @@ class Analysis(Result):
         model, title = self._model, f"Distribution of {self._subject} over the whole record"
         if law := pooled_law(model.law, self.density._core.noise, model.series.values):
             return Distribution(law, self._subject, title, _is_level=not model.is_market)
+        series = model.series
+        # A model of values that have a season or a trend only sizes their errors, so a rough one will do.
+        own: Model = (
+            "auto"
+            if model.is_returns or not model.law.moves
+            else Fit(choose_model(series.values, rough=True).best, series)
+        )
         return replace(
-            stationary_density(model.series), _name=self._subject, _title=title, _is_level=not model.is_market
+            stationary_density(series, own), _name=self._subject, _title=title, _is_level=not model.is_market
         )
 
     @cached_property

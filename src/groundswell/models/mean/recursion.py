@@ -25,7 +25,7 @@ def mean_block(x: Floats, theta: Floats, layout: Layout, work: Floats, slopes: i
     for t in range(PAST):
         earlier += work[GAP, t]
     has_gaps = missing > 0 or earlier > 0
-    lags = max(p, q) if has_gaps else q
+    in_gaps = max(p, q) * has_gaps
     mean_slope = 1.0
     for lag in range(max(p, q)):
         ar = theta[1 + lag] if lag < p else 0.0
@@ -35,7 +35,7 @@ def mean_block(x: Floats, theta: Floats, layout: Layout, work: Floats, slopes: i
         past = lagged(work, CENTRED, lag + 1)
         for t in range(size):
             level[t] += (ar + ma) * past[t]
-    feed_back(work, MEAN, MEAN + 1, size, lags, has_gaps)
+    feed_back(work, MEAN, MEAN + 1, size, q, in_gaps)
     for t in range(size):
         shock[t] = (1 - gap[t]) * (centred[t] - level[t])
     for slope in range(slopes):
@@ -49,7 +49,7 @@ def mean_block(x: Floats, theta: Floats, layout: Layout, work: Floats, slopes: i
             is_ar = 1.0 if slope <= p else 0.0
             for t in range(size):
                 out[t] = past_shock[t] + is_ar * past_level[t]
-    feed_back(work, MEAN + 1, MEAN + 1 + slopes, size, lags, has_gaps)
+    feed_back(work, MEAN + 1, MEAN + 1 + slopes, size, q, in_gaps)
     return missing, has_gaps
 
 

@@ -25,6 +25,9 @@ from groundswell.models.blocks import (
 from groundswell.models.parts import call_mean
 from groundswell.support.compiled import Floats, compiled, specialised, stepwise, template
 
+# Each step waits for the last of its own path, so the processor is given several paths to work on.
+_PATHS_TOGETHER = 8
+
 # What a process puts in the templates.
 step: Any = None
 
@@ -218,18 +221,17 @@ def _variance_block(
 @template
 def _scales(theta: Floats, layout: Layout, variance: float, past: Floats, paths: Floats) -> None:
     states = layout.states
-    origin, state, partials = (
-        np.zeros(states + MEMO),
-        np.zeros(states + MEMO),
-        np.zeros((states, states + 1 + len(theta))),
-    )
+    origin, partials = np.zeros(states + MEMO), np.zeros((states, states + 1 + len(theta)))
     for t in range(-states, len(past)):
         origin[0] = _finite(variance if t < 0 else origin[0])
         step(theta, layout, origin, np.nan if t < 0 else past[t], partials)
-    for path in range(len(paths)):
-        for i in range(len(state)):
-            state[i] = origin[i]
+    together = np.zeros((_PATHS_TOGETHER, len(origin)))
+    for first in range(0, len(paths), _PATHS_TOGETHER):
         for t in range(paths.shape[1]):
-            draw, scale = paths[path, t], math.sqrt(state[0])
-            paths[path, t] = scale
-            step(theta, layout, state, scale * draw, partials)
+            for path in range(first, min(first + _PATHS_TOGETHER, len(paths))):
+                state = together[path - first]
+                for i in range(0 if t else len(origin)):
+                    state[i] = origin[i]
+                draw, scale = paths[path, t], math.sqrt(state[0])
+                paths[path, t] = scale
+                step(theta, layout, state, scale * draw, partials)

@@ -56,10 +56,10 @@ def _variance_block(
             for t in range(size):
                 out[t] += (1 - gap[t]) * variance[t]
         if row == 0:
-            feed_back(work, base, base + 1, size, 1, has_gaps)
+            feed_back(work, base, base + 1, size, 1, 1 * has_gaps)
             for t in range(size):
                 out[t] = max(out[t], 1 / CEILING)
-    feed_back(work, base + 1, base + 1 + min(slopes, own), size, 1, has_gaps)
+    feed_back(work, base + 1, base + 1 + min(slopes, own), size, 1, 1 * has_gaps)
 
 
 class Ewma(Volatility):

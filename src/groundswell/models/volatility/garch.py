@@ -89,8 +89,8 @@ def _variance_block(
             rise, fall = factor * alpha, factor * (alpha + gamma)
             for t in range(size):
                 out[t] += (fall if shock[t] < 0 else rise) * shock[t] * other[t]
-    lags = max(alphas, betas) if has_gaps else betas
-    feed_back(work, base, base + 1, size, lags, has_gaps)
+    in_gaps = max(alphas, betas) * has_gaps
+    feed_back(work, base, base + 1, size, betas, in_gaps)
     for slope in range(omega + 1, slopes):
         out = lagged(work, base + 1 + slope, 0)
         if slope >= first_beta + betas:
@@ -108,7 +108,7 @@ def _variance_block(
         gap, shock, variance = lagged(work, GAP, lag), lagged(work, SHOCK, lag), lagged(work, base, lag)
         for t in range(size):
             out[t] = (1.0 if shock[t] < 0 else on_rise) * shock[t] * shock[t] + on_gap * gap[t] * variance[t]
-    feed_back(work, base + 1, base + 1 + min(slopes, first_beta + betas), size, lags, has_gaps)
+    feed_back(work, base + 1, base + 1 + min(slopes, first_beta + betas), size, betas, in_gaps)
 
 
 class Garch(LaggedVolatility):

@@ -7,6 +7,7 @@ those errors, and it repeats from one turn to the next. One that only seems to r
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from groundswell.data.cycles import Cycle, turns
 from groundswell.data.timeline import Timeline
 from groundswell.smoothing.terms.base import Term, independent_columns
 from groundswell.smoothing.terms.whitening import TINY, autoregression, whitened
-from groundswell.support.arrays import Rows
+from groundswell.support.arrays import Indices, Rows
 from groundswell.support.compiled import Floats
 
 _FALSE_ALARM, _FALSE_REPEAT, _SEEMS_TO_REPEAT = 1e-4, 0.02, 0.1
@@ -40,7 +41,9 @@ class _Trial(NamedTuple):
 
 def _harmonics(turns: Floats, count: int) -> Iterator[Floats]:
     """The cosine and the sine of each."""
-    wave = rotation = np.exp(2j * np.pi * (turns % 1))
+    # From the tangent of half the angle, which takes a fraction of the time of a cosine and a sine.
+    tangent = np.tan(np.pi * (turns - np.rint(turns)))
+    wave = rotation = 2 / (1 + tangent**2) * (1 + 1j * tangent) - 1
     for _ in range(count):
         yield wave.real
         yield wave.imag
@@ -199,8 +202,11 @@ def _choose(regression: _Regression, rows: NDArray[np.intp]) -> tuple[Floats, li
         turns = candidate.turns[rows[:, lags:]].ravel()
         alarm, repeat = (0.0, 0.0) if len(own) else (1.0, 1.0)
         if len(own) and not candidate.is_required:
-            terms = (rotation[own] @ white[kept]) * errors
-            alarm, repeat = _pvalues(effects[own], variance, freedom, terms, turns)
+            runs = [*pairwise([*runs_of(turns), len(turns)])]
+            by_run = np.array([white[:, start:stop] @ errors[start:stop] for start, stop in runs])
+            alarm, repeat = _pvalues(
+                effects[own], variance, freedom, by_run[:, kept] @ rotation[own].T, np.diff(runs)[:, 0]
+            )
         is_shown = repeat < _SEEMS_TO_REPEAT
         doubts.append(alarm >= _FALSE_ALARM or repeat >= _FALSE_REPEAT)
         harmonics.append((kept[own[-1]] - int(np.argmax(owners == cycle))) // 2 + 1 if is_shown else 0)
@@ -208,18 +214,16 @@ def _choose(regression: _Regression, rows: NDArray[np.intp]) -> tuple[Floats, li
 
 
 def _pvalues(
-    effects: Floats, variance: float, freedom: int, terms: Floats, turns: Floats
+    effects: Floats, variance: float, freedom: int, by_run: Floats, sizes: Indices
 ) -> tuple[float, float]:
-    """For effects so large beside the errors' variance, and beside their own scatter between turns."""
+    """For effects so large beside the errors' variance, and beside their scatter between runs of turns."""
     from scipy.special import fdtrc
 
-    starts = runs_of(turns)
-    sizes = np.diff(starts, append=len(turns))
-    count = len(turns) ** 2 / (sizes @ sizes)
+    count = sizes.sum() ** 2 / (sizes @ sizes)
     if count < _LEAST_GROUPS or freedom < 1:
         return 1.0, 1.0
     size, power = len(effects), np.mean(np.square(effects))
-    scatter = np.square(np.add.reduceat(terms, starts, axis=1)).sum() / size * count / (count - 1) + TINY
+    scatter = np.square(by_run).sum() / size * count / (count - 1) + TINY
     return fdtrc(size, freedom, power / max(variance, scatter)), fdtrc(
         size, size * (count - 1), power / scatter
     )
