@@ -7,6 +7,7 @@ The Gaussian likelihood itself would take a few large, independent values for ch
 import math
 from collections.abc import Iterator
 from functools import cache
+from operator import le
 from typing import NamedTuple
 
 import numpy as np
@@ -161,7 +162,7 @@ class _Walk:
     def _fit(self, orders: Orders, origin: Peak) -> Peak | None:
         self.tried.add(orders)
         model, search = _model(orders, origin.model.mean.has_constant), self.search
-        is_within = all(lags <= most for lags, most in zip(orders[:4], self.largest[:4], strict=True))
+        is_within = all(map(le, orders[:4], self.largest[:4]))
         if not is_within or search.count < least_length(model):
             return None
         if model.has_moving_volatility and not origin.model.has_moving_volatility:

@@ -14,6 +14,11 @@ from groundswell.support.lazy import cached_property
 
 _NOTHING = np.empty((0, 0))
 _ROUNDING = 1e-15
+# The filter's outputs in their order, with no rows.
+_UNWANTED = {
+    name: np.empty((0,) * axes)
+    for name, axes in dict(gram=3, log_determinant=1, scores=3, means=4, covariances=4, variances=1).items()
+}
 LINE_COLUMNS = 2
 """The level and the line come first."""
 
@@ -86,7 +91,7 @@ class Gaussians:
         )
         kept = scratch(blocks, CUBIC * kalman.STATES, LANES) if set(wanted) - {"scores"} else history[:0]
         wanted = ("gram", "log_determinant", *wanted)
-        out = {name: np.empty(shape if name in wanted else (0, *shape[1:])) for name, shape in shapes.items()}
+        out = _UNWANTED | {name: np.empty(shapes[name]) for name in wanted}
         kalman.run(
             models, flexibility, self.design, data, states, history, kept, shocked, tilt, *out.values()
         )

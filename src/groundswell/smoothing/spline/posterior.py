@@ -12,6 +12,7 @@ from groundswell.smoothing.spline.gaussians import LINE_COLUMNS, Gaussians, Regr
 from groundswell.smoothing.spline.kalman import CUBIC
 from groundswell.smoothing.spline.priors import Prior
 from groundswell.smoothing.spline.stiffness import shock_scores, vary_stiffness
+from groundswell.support.arrays import even_shares
 from groundswell.support.compiled import Floats
 from groundswell.support.lazy import cached_property
 
@@ -24,10 +25,9 @@ def normalised(log_weights: Floats) -> Floats:
 def _resampled(weights: Floats, rates: Floats, draws: int) -> tuple[NDArray[np.intp], Floats]:
     """Systematic sampling at the given relative rates: those drawn, with weights that stand for all."""
     ends = np.cumsum(rates)
-    drawn, counts = np.unique(
-        np.searchsorted(ends, (np.arange(draws) + 0.5) * ends[-1] / draws), return_counts=True
-    )
-    return drawn, weights[drawn] * counts * ends[-1] / (draws * rates[drawn])
+    counts = np.bincount(np.searchsorted(ends, even_shares(draws) * ends[-1]))
+    drawn = np.flatnonzero(counts)
+    return drawn, weights[drawn] * counts[drawn] * ends[-1] / (draws * rates[drawn])
 
 
 @dataclass(frozen=True, eq=False)

@@ -80,6 +80,7 @@ def default_prior(blocks: int, rows: int, timescale: float | None = None, *, coa
     return prior_over(default_noises(longest, smooth, rows), blocks, timescale, coarse=coarse)
 
 
+@lru_cache(maxsize=32)
 def walk_prior(blocks: int) -> Prior:
     """A walk, with any drift, leaves no room for a curve."""
     return pair_up(walks(blocks), np.zeros(1), np.zeros(1), np.ones(1))

@@ -12,7 +12,8 @@ import numpy as np
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.gaussians import Gaussians, Regression
 from groundswell.smoothing.spline.kalman import BEND, NOISE_START, SPLINE_SHOCK, SPLINE_START
-from groundswell.support.compiled import Floats
+from groundswell.support.compiled import Floats, compiled
+from groundswell.support.lanes import branchless_log
 
 # The trend's spectrum falls as this power of the frequency.
 _POWER = 4
@@ -34,33 +35,59 @@ def _with_flexibility(even: Gaussians, flexibility: Floats) -> Gaussians:
     return replace(even, models=models, flexibility=flexibility)
 
 
+@compiled
+def _score_walks(
+    logs: Floats,
+    roots: Floats,
+    paces: Floats,
+    squares: Floats,
+    freedoms: Floats,
+    step: Floats,
+    evidence: Floats,
+) -> None:
+    """Write the step to each walk's mode, and add its prior and its posterior's volume to the evidence.
+
+    The system is tridiagonal, and the walks are eliminated side by side.
+    """
+    count, walks = logs.shape
+    ties, inverses = np.zeros((count + 1, walks)), np.zeros((count + 1, walks))
+    for block in range(count):
+        for k in range(walks if block + 1 < count else 0):
+            pace = min(max(paces[k] * roots[block, k] * roots[block + 1, k], 1 / count), 1.0)
+            tie = ties[block + 1, k] = 1 / (tuning.STIFFNESS_VARIANCE * pace)
+            evidence[k] += (branchless_log(tie) - tie * (logs[block + 1, k] - logs[block, k]) ** 2) / 2
+        for k in range(walks):
+            curvature, carried = (
+                _INFORMATION * freedoms[block, k] + 1e-3 / count,
+                ties[block, k] * inverses[block, k],
+            )
+            pivot = curvature + ties[block + 1, k] + ties[block, k] * (1 - carried)
+            inverses[block + 1, k] = 1 / pivot
+            evidence[k] -= branchless_log(pivot) / 2
+            step[block, k] = curvature * logs[block, k] + (squares[block, k] - freedoms[block, k]) / 2
+            step[block, k] += carried * step[block - 1, k] if block else 0.0
+    modes = np.zeros(walks)
+    for block in range(count - 1, -1, -1):
+        for k in range(walks):
+            modes[k] = (step[block, k] + ties[block + 1, k] * modes[k]) * inverses[block + 1, k]
+            step[block, k] = modes[k] - logs[block, k]
+
+
 def vary_stiffness(even: Gaussians, cutoffs: Floats) -> tuple[Gaussians, Floats]:
     """The models at their modes, and the evidence for each, from an even stiffness with these cutoffs."""
-    from scipy.linalg.lapack import dptsv
-
-    count = len(even.design)
-    logs, ties = np.zeros((2, count, len(cutoffs)))
+    logs = np.zeros((len(even.design), len(cutoffs)))
     # At a cutoff of one cycle a block, the curve passes through every block's mean.
     highest = _POWER * np.log(2 * np.pi / cutoffs)
     best, (fewest, most) = -np.inf, tuning.STIFFNESS_STEPS
     for steps in range(most + 1):
         current = _with_flexibility(even, np.exp(logs))
         squares, freedoms, fit = shock_scores(current)
-        curvature = _INFORMATION * freedoms + 1e-3 / count
-        pace = cutoffs / np.pi * np.exp((logs[1:] + logs[:-1]) / (2 * _POWER))
-        ties[:-1] = 1 / (tuning.STIFFNESS_VARIANCE * np.clip(pace, 1 / count, 1.0))
-        diagonal, target = (
-            curvature + ties + np.roll(ties, 1, axis=0),
-            curvature * logs + (squares - freedoms) / 2,
-        )
-        # The last tie of each walk is zero, so that all of them make one tridiagonal system.
-        pivots, _, mode, _ = dptsv(diagonal.T.ravel(), -ties.T.ravel()[:-1], target.T.ravel())
-        prior = (np.log(ties[:-1]) - ties[:-1] * np.diff(logs, axis=0) ** 2).sum(axis=0)
-        evidence = fit.evidence + 0.5 * (prior - np.log(pivots).reshape(-1, count).sum(axis=1))
+        evidence, step = fit.evidence.copy(), np.empty_like(logs)
+        _score_walks(logs, np.exp(logs / (2 * _POWER)), cutoffs / np.pi, squares, freedoms, step, evidence)
         if steps >= fewest and evidence.max() < best + 1:
             break
         # A step at most doubles or halves the local cutoff.
-        step = np.clip(mode.reshape(-1, count).T - logs, -_POWER * math.log(2), _POWER * math.log(2))
+        step = np.minimum(np.maximum(step, -_POWER * math.log(2)), _POWER * math.log(2))
         logs, best = np.minimum(logs + step, highest), evidence.max()
     # The walk's own level is as free as the cutoff is on its grid.
     return current, evidence + math.log(math.sqrt(2 * math.pi) / (_POWER * math.log(tuning.CUTOFF_RATIO)))
