@@ -1,6 +1,7 @@
 """What all results share: a summary, and the small results for bands, intervals and tests."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -51,18 +52,28 @@ class Reported(Result):
 
     def report(self, path: str | PathLike[str]) -> Path:
         """Write one HTML file that needs nothing else, and return its path."""
-        target = Path(path).expanduser()
-        check_targets([target], self._inputs)
-        page = self._report_page(None, "")
-        write_whole({target: lambda draft: draft.write_text(page, encoding="utf-8")})
-        return target
+        return write_report(path, self._inputs, lambda: self._report_page(None, ""))
+
+
+def write_report(path: str | PathLike[str], inputs: Iterable[Path], page: Callable[[], str]) -> Path:
+    """The page is drawn only once its place is known to be free."""
+    target = Path(path).expanduser()
+    check_targets([target], list(inputs))
+    html = page()
+    write_whole({target: lambda draft: draft.write_text(html, encoding="utf-8")})
+    return target
+
+
+def source_of(series: Any) -> Mapping[str, Any] | None:
+    """What `read_series` noted of the file."""
+    source = getattr(series, "attrs", {}).get("source")
+    return source if isinstance(source, Mapping) and "rows" in source and "file" in source else None
 
 
 def files_behind(data: Any) -> tuple[Path, ...]:
-    """Those that `read_series` noted, on a series or on each in a dict."""
-    parts = data.values() if isinstance(data, dict) else [data]
-    sources = (getattr(part, "attrs", {}).get("source") for part in parts)
-    return tuple(Path(source["file"]) for source in sources if isinstance(source, dict) and "file" in source)
+    """Of a series, or of each in a dict."""
+    sources = map(source_of, data.values() if isinstance(data, dict) else [data])
+    return tuple(Path(source["file"]) for source in sources if source)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -14,7 +14,8 @@ BAD_INPUT = 2
 _OPTIONS = (
     "alphas|by|column|decimal|df|kernel|missing|model|noise|params|period|search|seed|sheet|sigma|sizes|time"
     "|encoding|breaks|per|regressor|as_of|(?:es_)?level|forecasts|horizon|kind|position|refit|tail|weights"
-    "|transform|trend|variance|window|(?:trend_|density_)?(?:method|bandwidth)|(?:default_)?replicates"
+    "|timescale|transform|trend|variance|window|(?:trend_|density_)?(?:method|bandwidth)"
+    "|(?:default_)?replicates"
 )
 # Quoted text is the user's own, and is passed over.
 _PYTHON_OPTION = re.compile(rf"""(?<!\w)'[^']*'|(?<![\w/-])(?P<name>{_OPTIONS})=(?=(?P<value>[^\s.,:)])?)""")

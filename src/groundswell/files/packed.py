@@ -25,7 +25,7 @@ _UNIX_SECONDS = (1e8, 5e9)
 _OTHER_SCALE = re.compile(r"\b(?:years?|yrs?|age|bp|[km]a|julian|m?jd)\b")
 
 
-def duration(seconds: Any) -> Any:
+def timedeltas(seconds: Any) -> Any:
     return np.round(np.multiply(seconds, 1e6)).astype("timedelta64[us]")
 
 
@@ -33,7 +33,7 @@ def from_fields(fields: dict[str, Any]) -> Any:
     """NaT where the fields make no date. Weeks are those of ISO 8601."""
     month = fields.get("month", 3 * fields.get("quarter", 1) - 2)
     months = ((fields["year"] - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
-    days = months.astype(TIME) + duration(
+    days = months.astype(TIME) + timedeltas(
         SECONDS["day"] * (fields.get("day", fields.get("day of year", 1)) - 1)
     )
     period = "datetime64[Y]" if "day of year" in fields else "datetime64[M]"
@@ -44,7 +44,7 @@ def from_fields(fields: dict[str, Any]) -> Any:
         fourth = months.astype("datetime64[D]") + np.timedelta64(3, "D")
         days = np.busday_offset(fourth, (fields["week"] - 1).astype(int), "backward", "Mon").astype(TIME)
     seconds = sum(SECONDS[part] * fields.get(part, 0) for part in ("hour", "minute", "second"))
-    return np.where(is_valid, days + duration(seconds), _NO_DATE)
+    return np.where(is_valid, days + timedeltas(seconds), _NO_DATE)
 
 
 def with_centuries(years: Any) -> Any:
@@ -72,7 +72,7 @@ def from_numbers(values: Floats, header: str, first_day: str) -> Any:
             is_valid = np.abs(values) / per_second <= _UNIX_SECONDS[1]
             return np.where(is_valid, np.round(values * (1e6 / per_second)), np.nan).astype(TIME)
     if re.search(DATE_NAME, name) and 1970 < 1900 + values.max() / 365.25 < LATEST_YEAR and values.min() > 0:
-        return np.datetime64(first_day, "us") + duration(np.round(values * SECONDS["day"]))
+        return np.datetime64(first_day, "us") + timedeltas(np.round(values * SECONDS["day"]))
     return values
 
 

@@ -20,9 +20,9 @@ from groundswell.files.packed import (
     RANGES,
     SECONDS,
     TIME,
-    duration,
     from_fields,
     from_numbers,
+    timedeltas,
     with_centuries,
 )
 from groundswell.files.table import FileTable, Options, distinct, matches
@@ -94,7 +94,7 @@ def parse_times(table: FileTable, parts: dict[str, int], options: Options) -> pd
             is_whole = (times == np.round(times)).all() and np.abs(times).max() < 2**53
             name = table.headers[first] or ("year" if are_years(times) else "time")
             return pd.Index(times.astype(np.int64) if is_whole else times, name=name)
-        times = times + duration(sum(SECONDS[part] * field for part, field in fields.items()))
+        times = times + timedeltas(sum(SECONDS[part] * field for part, field in fields.items()))
     _require(table, first, ~np.isnat(times))
     if "clock" in parts:
         clocks, zone = _clocks(table.text(parts["clock"]))
@@ -250,6 +250,6 @@ def _clocks(cells: Any) -> tuple[Any, str | None]:
     clocks = (
         times.dt.tz_localize(None).to_numpy(TIME)
         - np.datetime64(0, "us")
-        + duration(is_day_end * SECONDS["day"])
+        + timedeltas(is_day_end * SECONDS["day"])
     )
     return clocks[rows], _AS_WRITTEN if has_offset[0] else None

@@ -14,13 +14,12 @@ from groundswell.marginal.inference import bands
 from groundswell.marginal.inference.uncertainty import Errors, asymptotic_errors, bootstrap_errors
 from groundswell.marginal.tables import TabulatedLaw
 from groundswell.models.quantiles import RISKS
-from groundswell.support.arrays import even_shares
+from groundswell.support.arrays import even_shares, inner_shares
 from groundswell.support.compiled import Floats
 
 RISK_LEVELS = (0.99, 0.95, 0.9)
 _QUANTILES_SHOWN = (0.01, 0.05, 0.5, 0.95, 0.99)
 _USUAL_LEVEL = 0.95
-_LEAST_SHARE = 1e-12
 _GRID_POINTS = 256
 _GRID_TAIL = 0.001
 _WITHIN_TAIL = even_shares(2000)
@@ -193,7 +192,7 @@ class EstimatedLaw:
 
 
 def _normal_scores(shares: Floats) -> Floats:
-    return ndtri(shares.clip(_LEAST_SHARE, 1 - _LEAST_SHARE))
+    return ndtri(inner_shares(shares))
 
 
 def _derived_errors(law: Derived, noise_errors: bands.ErrorsAt, at: Floats, cumulative: bool) -> Errors:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from groundswell.smoothing.curves import Curve, TrendProblem
+from groundswell.smoothing.curves import Curve
+from groundswell.smoothing.problem import TrendProblem
 from groundswell.smoothing.terms.drift import DriftingCycle, drift_of
 from groundswell.support.compiled import Floats
 from groundswell.support.errors import InputError

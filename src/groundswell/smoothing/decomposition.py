@@ -11,10 +11,11 @@ from groundswell.data.observations import Observations
 from groundswell.data.slots import is_working_week
 from groundswell.data.timeline import Timeline
 from groundswell.models.specification import NamedModel
-from groundswell.smoothing.curves import Curve, SplineCurve, TrendProblem
+from groundswell.smoothing.curves import Curve, SplineCurve
 from groundswell.smoothing.kernel.local import Smoother
 from groundswell.smoothing.kernel_curves import KernelCurve, KernelProblem
 from groundswell.smoothing.options import Smoothing
+from groundswell.smoothing.problem import TrendProblem
 from groundswell.smoothing.significance import Claims
 from groundswell.smoothing.spline import tuning
 from groundswell.smoothing.spline.blocks import Blocks

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from groundswell.smoothing.bands import replicas
-from groundswell.smoothing.curves import Curve, TrendProblem
+from groundswell.smoothing.curves import Curve
 from groundswell.smoothing.kernel.asymptotics import AsymptoticError, Asymptotics, bandwidth_interval
 from groundswell.smoothing.kernel.criteria import select_bandwidth, select_on_curve
 from groundswell.smoothing.kernel.local import Design, Smoother, edge_weight
 from groundswell.smoothing.kernel.residuals import ResidualCurve
 from groundswell.smoothing.kernel.search import Selection
+from groundswell.smoothing.problem import TrendProblem
 from groundswell.smoothing.selection import BandwidthChoice
 from groundswell.smoothing.terms.cycles import CycleTerm
 from groundswell.support.arrays import moving_average

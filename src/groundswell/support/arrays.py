@@ -12,6 +12,9 @@ Indices = NDArray[np.intp]
 Rows = Indices | slice
 """Some rows. A slice stands for all of them, and copies nothing."""
 
+# A probability is kept this far from 0 and 1 before it is turned into a quantile.
+_LEAST_SHARE = 1e-12
+
 
 def read_only(values: NDArray[Any]) -> NDArray[Any]:
     view = values.view()
@@ -50,6 +53,15 @@ def quantiles_of_sorted(ordered: Floats, shares: Floats | float) -> Floats:
 
 def median(values: Floats) -> float:
     return float(quantiles_of_sorted(np.sort(values), 0.5))
+
+
+def inner_shares(shares: Any) -> Any:
+    return np.minimum(np.maximum(shares, _LEAST_SHARE), 1 - _LEAST_SHARE)
+
+
+def spread_runs(rows: int, runs: int, length: int) -> Indices:
+    """A sample of the rows that keeps their order in time: runs spread evenly from the first to the last."""
+    return np.linspace(0, rows - length, runs).astype(np.intp)[:, None] + np.arange(length)
 
 
 def even_shares(count: int) -> Floats:

@@ -6,8 +6,8 @@ import numpy as np
 
 from groundswell.data.observations import Observations
 from groundswell.data.slots import is_working_week
-from groundswell.smoothing.curves import TrendProblem
 from groundswell.smoothing.decomposition import pose, timeline_of
+from groundswell.smoothing.problem import TrendProblem
 from groundswell.smoothing.significance import Claims
 from groundswell.support.arrays import without_missing
 from groundswell.support.compiled import Floats

@@ -8,6 +8,7 @@ import numpy as np
 from groundswell.api import densities
 from groundswell.api.analysis.result import Analysis
 from groundswell.api.fits import Fit, Model, resolve_model
+from groundswell.api.results import source_of
 from groundswell.api.trends import Trend, trend
 from groundswell.data.observations import Observations, observe
 from groundswell.marginal.convolution.bandwidths import RULES
@@ -98,7 +99,7 @@ def analyze(
     density = densities.stationary_density(
         whole.noise.series, noise, method=density_method, bandwidth=density_bandwidth
     )
-    return Analysis(observations, chosen, final, smooth, density, whole, options, _source_of(y))
+    return Analysis(observations, chosen, final, smooth, density, whole, options, source_of(y))
 
 
 def _trends(series: Observations, options: Mapping[str, Any]) -> tuple[Trend, Trend]:
@@ -127,12 +128,6 @@ def _acts_on_level(regressors: Any, breaks: Any) -> bool:
     """Whether the caller has given regressors, or the times of steps."""
     is_word = breaks is None or isinstance(breaks, bool) or str(breaks).lower() in ("auto", "none")
     return regressors is not None or (not is_word and np.size(breaks) > 0)
-
-
-def _source_of(y: Any) -> Mapping[str, Any] | None:
-    """What `read_series` noted of the file."""
-    source = getattr(y, "attrs", {}).get("source")
-    return source if isinstance(source, Mapping) and "rows" in source and "file" in source else None
 
 
 def check_options(

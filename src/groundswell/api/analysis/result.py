@@ -13,7 +13,7 @@ from groundswell.api.analysis.outlooks import ReturnLevel, SeriesForecast
 from groundswell.api.densities import Density, stationary_density
 from groundswell.api.distributions import TAILS, Distribution, checked_levels
 from groundswell.api.fits import Fit, Model
-from groundswell.api.results import DEFAULT_SEED, Result, Seed
+from groundswell.api.results import DEFAULT_SEED, Result, Seed, write_report
 from groundswell.api.trends import Trend
 from groundswell.data.observations import Observations
 from groundswell.data.periods import times_in
@@ -24,7 +24,6 @@ from groundswell.presentation import wording
 from groundswell.presentation.summary import Summary
 from groundswell.support.errors import InputError, check_choice, check_positive, check_probability
 from groundswell.support.lazy import cached_property
-from groundswell.support.outputs import check_targets, write_whole
 from groundswell.support.text import number
 from groundswell.workflows.moving.extremes import MOST_YEARS, Extremes
 from groundswell.workflows.moving.fitting import SeriesModel
@@ -163,16 +162,14 @@ class Analysis(Result):
 
     def report(self, path: str | PathLike[str]) -> Path:
         """Write one HTML file that needs nothing else, and return its path."""
-        target, source = Path(path).expanduser(), self._source
-        check_targets([target], [Path(source["file"])] if source else [])
+        source = self._source
         # pandas hands attrs on to slices and to arithmetic, which are no longer what was read.
         is_as_read = source is not None and source["rows"] == len(self._observations.values)
         model = self._options["model"]
         name = model.model if isinstance(model, Fit) else getattr(model, "name", model)
         call = wording.python_call({**self._options, "model": name})
-        page = self._report_page(source if is_as_read else None, call)
-        write_whole({target: lambda draft: draft.write_text(page, encoding="utf-8")})
-        return target
+        inputs = [Path(source["file"])] if source else []
+        return write_report(path, inputs, lambda: self._report_page(source if is_as_read else None, call))
 
     @property
     def _subject(self) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
+from groundswell.support.arrays import quantiles_of_sorted
 from groundswell.support.compiled import Floats
 
 _NORMAL_IQR = 1.349
@@ -20,9 +21,7 @@ _SEARCH_POINTS = 25
 
 def robust_spread(ordered: Floats, normal_iqr: float = _NORMAL_IQR) -> float:
     """The smaller of the standard deviation and its estimate from the quartiles, unless those are tied."""
-    rows = (len(ordered) - 1) * np.array([0.25, 0.75])
-    below = rows.astype(np.intp)
-    low, high = ordered[below] + (rows - below) * (ordered[below + 1] - ordered[below])
+    low, high = quantiles_of_sorted(ordered, np.array([0.25, 0.75]))
     deviation = float(np.std(ordered, ddof=1))
     return min(deviation, (high - low) / normal_iqr) or deviation
 

@@ -8,6 +8,7 @@ from scipy.special import betaincinv, ndtr, stdtrit
 
 from groundswell.marginal.inference.uncertainty import Errors
 from groundswell.marginal.tables import TabulatedLaw
+from groundswell.support.arrays import inner_shares
 from groundswell.support.compiled import Floats
 
 ErrorsAt = Callable[[Floats, bool], Errors]
@@ -19,7 +20,6 @@ _TAIL_POINTS = 48
 _TAIL_DEPTH = 1e-3
 # Far more than any series has. SciPy 1.14's beta quantiles fail at much larger counts.
 _MOST_COUNT = 1e9
-_LEAST_SHARE = 1e-12
 
 
 def error_points(table: TabulatedLaw, at: Floats) -> Floats:
@@ -83,14 +83,14 @@ def quantile_interval(
 
 def share_interval(p: float, errors: Errors, level: float) -> Floats:
     """As from a count of so many independent values as would pin the share as well."""
-    inner = min(max(p, _LEAST_SHARE), 1 - _LEAST_SHARE)
+    inner = inner_shares(p)
     effective = 1 / max(float(np.sum(errors.rows**2)) / (inner * (1 - inner)), 1 / _MOST_COUNT)
     return counted_interval(p, effective, errors.freedom, level)
 
 
 def counted_interval(p: float, count: float, freedom: float, level: float) -> Floats:
     """For a share `p` of `count` independent values, where the count is known with so much `freedom`."""
-    tail, inner = ndtr(stdtrit(freedom, (1 - level) / 2)), min(max(p, _LEAST_SHARE), 1 - _LEAST_SHARE)
+    tail, inner = ndtr(stdtrit(freedom, (1 - level) / 2)), inner_shares(p)
     below, above = count * inner, count * (1 - inner)
     low, high = betaincinv(below + np.array([0.0, 0.5]), above + np.array([0.5, 0.0]), [tail, 1 - tail])
     return np.array([min(low, p), max(high, p)])

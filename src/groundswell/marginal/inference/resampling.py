@@ -29,11 +29,10 @@ def simulated_series(
     quantiles: Callable[[Floats], Floats] | None = None,
 ) -> Iterator[Floats]:
     """Series with the length and gaps of `like`, from shocks with these quantiles or from the residuals."""
-    pool = (fit.shocks - fit.shocks.mean()) / fit.shocks.std()
     batch = max(1, _VALUES_AT_ONCE // (len(like) + BURN_IN))
     for done in range(0, paths, batch):
         shape = (min(batch, paths - done), len(like) + BURN_IN)
-        shocks = quantiles(rng.random(shape)) if quantiles else rng.choice(pool, shape)
+        shocks = quantiles(rng.random(shape)) if quantiles else fit.draw("residuals", shape, rng)
         for path in fit.simulate(shocks)[:, BURN_IN:]:
             yield np.where(np.isnan(like), np.nan, path)
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from groundswell.models.blocks import CENTRED, FEEDBACK, GAP, MEAN, PAST, SHOCK, Layout, feed_back, lagged
+from groundswell.models.blocks import CENTRED, FEEDBACK, GAP, MEAN, PAST, SHOCK, Layout, lagged
+from groundswell.models.feedback import feed_back
 from groundswell.support.compiled import Floats, compiled, helper
 
 

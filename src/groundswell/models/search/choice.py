@@ -15,7 +15,7 @@ import numpy as np
 from groundswell.models.blocks import sum_of_logs
 from groundswell.models.mean.arma import Arma
 from groundswell.models.named import FittedNamedModel, conditional_paths
-from groundswell.models.search.estimation import has_ties, least_length
+from groundswell.models.search.estimation import is_often_zero, least_length
 from groundswell.models.search.peaks import FINE, LARGE_MODEL, ROUGH, Peak, Search
 from groundswell.models.shocks.normal import NORMAL
 from groundswell.models.shocks.skewed import SkewedStudent
@@ -138,7 +138,7 @@ class _Walk:
     def returns_models(self, like_returns: bool) -> Iterator[tuple[Peak, RankedModel]]:
         """With the walk's mean, then with none if that is in doubt. Ranked by their evidence and odds."""
         search, odds = self.search, _ODDS_IF_RETURNS if like_returns else _ODDS_IF_UNKNOWN
-        if has_ties(search.data) or not (like_returns or self.best.model.has_moving_volatility):
+        if is_often_zero(search.data) or not (like_returns or self.best.model.has_moving_volatility):
             return
         if not like_returns and search.count > 2 * _TRIAL:
             latest = without_missing(search.data)[-_TRIAL:]

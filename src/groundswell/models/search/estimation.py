@@ -24,7 +24,7 @@ def least_length(model: Specification) -> int:
     return FEWEST_VALUES if is_white else _VALUES_PER_PARAMETER * model.size
 
 
-def has_ties(x: Floats) -> bool:
+def is_often_zero(x: Floats) -> bool:
     """So many zeros, as under coarse ticks, that a t law gains without end by shrinking onto them."""
     return bool(np.count_nonzero(x == 0) > np.count_nonzero(~np.isnan(x)) / 3)
 
@@ -39,7 +39,7 @@ def fit_model(x: Floats, model: Specification, params: Floats | None = None) -> 
         )
     if isinstance(model, CustomModel):
         return fit_custom(x, model) if params is None else fix_custom(x, model, params)
-    if params is None and model.has_moving_volatility and model.layout.shapes and has_ties(x):
+    if params is None and model.has_moving_volatility and model.layout.shapes and is_often_zero(x):
         raise InputError(
             f"Over a third of the values are zero, so {model.law.name} shocks would shrink the volatility "
             "to nothing: use shocks='normal', or model='auto'."

@@ -14,10 +14,10 @@ from groundswell.models.blocks import (
     PAST,
     SHOCK,
     Layout,
-    feed_back,
     lagged,
     variance_row,
 )
+from groundswell.models.feedback import feed_back
 from groundswell.models.volatility.base import Volatility
 from groundswell.support.compiled import Floats, compiled, stepwise
 

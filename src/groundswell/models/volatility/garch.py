@@ -16,10 +16,10 @@ from groundswell.models.blocks import (
     PAST,
     SHOCK,
     Layout,
-    feed_back,
     lagged,
     variance_row,
 )
+from groundswell.models.feedback import feed_back
 from groundswell.models.volatility.base import Volatility
 from groundswell.models.volatility.lags import (
     MIN_OMEGA,

@@ -7,9 +7,9 @@ from scipy.special import expit, log_softmax, logsumexp, softmax
 
 from groundswell.data.cycles import cycles_of
 from groundswell.data.timeline import Timeline
-from groundswell.smoothing.curves import TrendProblem
 from groundswell.smoothing.decomposition import walk_odds
 from groundswell.smoothing.mixtures import StudentMixtures
+from groundswell.smoothing.problem import TrendProblem
 from groundswell.smoothing.shared.operators import Design, Weighed
 from groundswell.smoothing.shared.series import Split, Splitter, has_plain_values
 from groundswell.smoothing.significance import Claims

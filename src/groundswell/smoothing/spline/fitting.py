@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from groundswell.data.observations import ROUNDING
 from groundswell.models.named import FittedNamedModel
@@ -22,7 +21,7 @@ from groundswell.smoothing.spline.noises import nearest_noises
 from groundswell.smoothing.spline.posterior import Posterior, posterior_of
 from groundswell.smoothing.spline.priors import Prior, default_prior, prior_over
 from groundswell.smoothing.spline.response import gap_of, weigh
-from groundswell.support.arrays import median
+from groundswell.support.arrays import median, spread_runs
 from groundswell.support.compiled import Floats
 from groundswell.support.lazy import cached_property
 
@@ -287,11 +286,7 @@ class _Series:
             return fitted, ()
         if len(residuals) <= tuning.SAMPLE:
             return choose_model(residuals, rough=True)
-        best, ranking = choose_model(residuals[_stretches(len(residuals))], rough=True)
+        best, ranking = choose_model(
+            residuals[spread_runs(len(residuals), 8, tuning.SAMPLE // 8).ravel()], rough=True
+        )
         return best.refit(residuals, ROUGH), ranking
-
-
-def _stretches(length: int) -> NDArray[np.intp]:
-    """A sample of the rows, in eight runs spread over the series."""
-    run = tuning.SAMPLE // 8
-    return (np.linspace(0, length - run, 8).astype(np.intp)[:, None] + np.arange(run)).ravel()

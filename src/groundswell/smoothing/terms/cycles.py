@@ -17,7 +17,7 @@ from groundswell.data.cycles import Cycle, turns
 from groundswell.data.timeline import Timeline
 from groundswell.smoothing.terms.base import Term, independent_columns
 from groundswell.smoothing.terms.whitening import TINY, autoregression, whitened
-from groundswell.support.arrays import Indices, Rows
+from groundswell.support.arrays import Indices, Rows, spread_runs
 from groundswell.support.compiled import Floats
 
 _FALSE_ALARM, _FALSE_REPEAT, _SEEMS_TO_REPEAT = 1e-4, 0.02, 0.1
@@ -134,7 +134,7 @@ def fit_cycles(timeline: Timeline, cycles: Sequence[Cycle], rows: Rows, y: Float
     regression = _Regression(x, centred / unit, degree, candidates)
     sample = np.arange(len(y))[None]
     if len(y) > _STRETCHES * _STRETCH:
-        sample = np.linspace(0, len(y) - _STRETCH, _STRETCHES).astype(np.intp)[:, None] + np.arange(_STRETCH)
+        sample = spread_runs(len(y), _STRETCHES, _STRETCH)
     taps, harmonics, doubts = _choose(regression, sample)
     if not any(harmonics):
         return ()

@@ -11,12 +11,13 @@ from groundswell.data.cycles import Cycle
 from groundswell.data.future import place
 from groundswell.marginal.tables import MAX_LOG
 from groundswell.smoothing.terms.profiles import Dial, Profile, chance_profile, scale_profile
+from groundswell.support.arrays import inner_shares
 from groundswell.support.compiled import Floats
 from groundswell.workflows.moving.course import Course
 from groundswell.workflows.moving.limits import Limits
 from groundswell.workflows.moving.shapes import Shape
 
-_TINY, _LEAST_SHARE = 1e-300, 1e-12
+_TINY = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +116,7 @@ class MovingLaw:
         before = np.cumsum(shares, axis=1) - shares
         outcome = np.sum(p[:, None] > before[:, None, 1:], axis=2)
         start, width = (np.take_along_axis(table, outcome, axis=1) for table in (before, shares))
-        within = np.clip((p - start) / (width + _TINY), _LEAST_SHARE, 1 - _LEAST_SHARE)
+        within = inner_shares((p - start) / (width + _TINY))
         bulk = self.limits.hold_in_bulk(self.values(steady_ppf(within), states))
         return np.where(self.limits.is_bulk[outcome], bulk, self.limits.outcomes[outcome])
 

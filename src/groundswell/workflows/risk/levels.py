@@ -13,7 +13,7 @@ from groundswell.models.search.estimation import fit_model, least_length
 from groundswell.models.volatility.two_speed import TwoSpeed
 from groundswell.support.errors import InputError, check_choice, check_level
 
-_FEWEST_PATHS_BEYOND, _LEAST_SHARE = 10, 1e-6
+_FEWEST_PATHS_BEYOND, _RAREST_LEVEL = 10, 1e-6
 _RIVAL, _RIVAL_ROWS = "gjr(1,1)", 4000
 
 
@@ -23,7 +23,7 @@ def sign_of(tail: str) -> float:
 
 
 def checked_level(option: str, value: object, horizon: int = 1, *, is_simulated: bool = False) -> float:
-    least = _FEWEST_PATHS_BEYOND / path_count(horizon) if is_simulated or horizon > 1 else _LEAST_SHARE
+    least = _FEWEST_PATHS_BEYOND / path_count(horizon) if is_simulated or horizon > 1 else _RAREST_LEVEL
     if (level := check_level(option, value)) > 1 - least * (1 - 1e-9):
         raise InputError(f"{option}={value!r} lies too far out for this forecast: the most is {1 - least:g}.")
     return level
