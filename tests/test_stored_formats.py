@@ -1,10 +1,13 @@
-"""Programs store the JSON and the tables of version 0.1.0, so none of its keys or columns may go."""
+"""Programs store the JSON and the tables of each release, so none of its keys or columns may go."""
 
 import json
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
-from samples import returns, warming
+import xarray as xr
+from samples import prices, returns, warming
 
 import groundswell as gs
 
@@ -96,14 +99,51 @@ def test_many_series_keep_their_columns(cli, file, tmp_path):
     assert keys(COLUMNS_OF_MANY) - set(pd.read_csv(tmp_path / "out.csv")) == set()
 
 
-def test_an_analysis_keeps_its_moving_distribution_and_forecast(cli, file, tmp_path):
-    _, output, _ = cli("analyze", file, "--horizon", "1 year", "--json", "--output", tmp_path / "out.csv")
-    added = keys("spread", latest=DISTRIBUTION, forecast=keys("level time median low high"))
-    assert added - paths(json.loads(output)) == set()
-    assert list(pd.read_csv(tmp_path / "out.csv"))[1:] == ["median", "low", "high"]
-    analysis = gs.analyze(warming())
-    assert "scale" in analysis.to_frame()
-    assert keys("name value low high level") - paths(analysis.return_level(10).to_dict()) == set()
+# What version 0.2.0 added is listed in stored_keys.json.
+COMMANDS = {
+    "analyze": "analyze warming.csv",
+    "analyze ahead": "analyze warming.csv --horizon 12",
+    "analyze many": "analyze warming.csv warming.csv",
+    "trend": "trend driven.csv --column temperature --regressor index --breaks 2000-01",
+    "fit": "fit prices.csv --column a --transform log-returns --model two-speed",
+    "risk": "risk prices.csv --column a --position 1000",
+    "risk of a portfolio": "risk prices.csv --weights a=0.5,b=0.5",
+    "backtest": "backtest prices.csv --column a",
+    "comparison": "backtest prices.csv --column a --model auto --model ewma",
+    "map": "trend field.nc",
+}
+RESULTS = {
+    "return level": lambda: gs.analyze(warming()).return_level(10),
+    "rate": lambda: gs.trend(warming()).rate(),
+}
+ADDED = json.loads(Path(__file__).with_name("stored_keys.json").read_text(encoding="utf-8"))
+
+
+def written_by(cli, command):
+    """The keys of its JSON and the columns of its table, in the working directory."""
+    series = warming()
+    series.to_csv("warming.csv")
+    series.to_frame().assign(index=returns()[:600].to_numpy()).to_csv("driven.csv")
+    pd.DataFrame({"a": prices(0), "b": prices(1)}).to_csv("prices.csv")
+    cells = np.column_stack([warming(seed) for seed in range(4)]).reshape(-1, 2, 2)
+    coords = {"time": series.index.to_numpy(), "lat": [0, 10], "lon": [0, 10]}
+    xr.DataArray(cells, coords, name="tas").to_netcdf("field.nc")
+    target = "out.nc" if ".nc" in command else "out.csv"
+    _, output, _ = cli(*command.split(), "--json", "--output", target)
+    return paths(json.loads(output)), set((xr.load_dataset if ".nc" in command else pd.read_csv)(target))
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_command_keeps_what_was_added(cli, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    found, columns = written_by(cli, COMMANDS[name])
+    assert keys(ADDED[name]["keys"]) - found == set()
+    assert keys(ADDED[name]["columns"]) - columns == set()
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_a_result_keeps_what_was_added(name):
+    assert keys(ADDED[name]["keys"]) - paths(RESULTS[name]().to_dict()) == set()
 
 
 def test_point_masses_and_forecasts_keep_their_keys():

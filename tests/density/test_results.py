@@ -143,12 +143,15 @@ def test_standard_errors_match_the_spread(model):
 @pytest.mark.parametrize("method", ["auto", "kde"])
 def test_coverage(method):
     hits = []
-    for seed in range(80):
+    for seed in range(500):
         d = gs.density(simulated("ar(1)", 800, seed), method=method)
         band, (low, high) = d.band(POINTS, level=0.9), d.interval("value_at_risk", 0.99, level=0.9)
         inside = (band.low < AR_LAW.pdf(POINTS)) & (AR_LAW.pdf(POINTS) < band.high)
         hits.append([inside.mean(), low < AR_LAW.ppf(0.99) < high])
-    assert np.mean(hits, axis=0) == pytest.approx([0.91, 0.91], abs=0.08)
+    of_density, of_risk = np.mean(hits, axis=0)
+    assert of_density == pytest.approx(0.9, abs=0.03)
+    # The risk's interval also allows for an error in the model.
+    assert 0.89 < of_risk < 0.96
 
 
 @pytest.mark.parametrize(

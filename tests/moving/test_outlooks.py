@@ -29,12 +29,12 @@ COURSES = {
 @pytest.mark.parametrize("name", COURSES)
 def test_ranges_cover_without_being_wide(name):
     (course, widest), inside, widths = COURSES[name], [], []
-    for noise in np.random.default_rng(0).standard_normal((30, len(TIME))):
+    for noise in np.random.default_rng(0).standard_normal((80, len(TIME))):
         series = pd.Series(course(noise), MONTHS)
         ahead = gs.analyze(series[:-12]).forecast("1 year").to_frame()
         inside.append(series[-12:].between(ahead["low"], ahead["high"]))
         widths.append(ahead["high"].iloc[-1] - ahead["low"].iloc[-1])
-    assert 0.89 <= np.mean(inside) <= 0.99
+    assert np.mean(inside) == pytest.approx(0.95, abs=0.03)
     assert np.median(widths) < widest
 
 

@@ -75,4 +75,11 @@ def test_a_backtest_learns_the_time_of_day_from_the_past_alone():
     louder = data.where((np.arange(len(data)) < 1300) | (data.index.hour != 12), 4 * data)
     risks = [gs.backtest(x, refit=300).to_frame()["value_at_risk"] for x in (data, louder)]
     assert risks[0][:301].equals(risks[1][:301])
-    assert risks[0].iloc[300] == pytest.approx(tomorrow(data[300:1300])[0], rel=1e-3)
+    assert risks[0].iloc[0] == pytest.approx(tomorrow(data[:1000])[0], rel=1e-3)
+
+
+def test_a_short_window_takes_its_time_of_day_from_the_year_before():
+    data = bars(300)
+    risks = gs.backtest(data, model="white", window=100, refit=130).to_frame()["value_at_risk"][-1300:]
+    days = risks[risks.index.date > risks.index[0].date()].to_numpy().reshape(-1, len(DAY))
+    assert np.mean(np.abs(np.log(days[:, 0] / days[:, 5] / DAY[0]))) < 0.1

@@ -27,6 +27,19 @@ def test_an_interval_for_a_rare_count_stays_among_the_counts(seed):
     assert 0 <= law.interval("ppf", 0.99).low <= 7
 
 
+def test_changes_that_take_few_values_keep_them():
+    table = gs.analyze([0] * 25 + [1, 2, 2, 3, 3], transform="diff").quantiles([0.01, 0.5, 0.99])
+    assert set(table.dropna().to_numpy().ravel()) == {0, 1}
+
+
+def test_a_short_monthly_record_is_spoken_of_in_months_and_few_digits():
+    series = pd.Series([3, 9, 40, 35, 20, 8, 2, 1.5], pd.date_range("1950", periods=8, freq="MS"))
+    words = " ".join(repr(gs.analyze(series, transform="log")).split())
+    assert "per day" not in words
+    assert "1950-02 to 1950-02" not in words
+    assert "should be near 1.0." in words
+
+
 def test_five_values_that_their_mean_fits_exactly_have_a_summary():
     events = pd.Series([np.nan, 1, np.nan, 1, np.nan, 0, 0, 0], pd.date_range("1950", periods=8, freq="QS"))
     assert "too short to say how near" in " ".join(str(gs.analyze(events)).split())

@@ -34,6 +34,17 @@ def test_a_forecast_uses_coming_regressors_and_allows_for_unknown_ones():
     assert unknown["median"].iloc[0] == pytest.approx(24 + 2.4 * INDEX.iloc[-1], abs=0.5)
 
 
+def test_ranges_allow_for_the_error_of_a_coefficient():
+    """Far beyond the prices on record, that error is nearly all there is, and least squares gives its size."""
+    rng = np.random.default_rng(2)
+    price = np.append(rng.normal(10, 1, 200), 110)
+    sales = np.append(2000 - 8 * price[:200] + rng.normal(0, 3, 200), np.nan)
+    analysis, error = gs.analyze(sales, regressors={"price": price}), 100 * 3 / np.sqrt(200)
+    ahead = analysis.forecast().to_frame().iloc[0]
+    assert ahead["high"] - ahead["low"] == pytest.approx(3.92 * np.hypot(error, 3), rel=0.2)
+    assert np.ptp(analysis.distribution(200).interval("ppf", 0.5)) == pytest.approx(3.92 * error, rel=0.2)
+
+
 def test_a_given_step_is_kept_even_if_it_is_slight():
     y = 10 + 0.05 * (np.arange(200) >= 120) + np.random.default_rng(0).standard_normal(200)
     assert [step.time for step in gs.analyze(y, breaks=[120]).trend.breaks] == [120]

@@ -50,7 +50,7 @@ def test_the_interval_covers_the_bandwidth_with_the_least_error(method):
         low, high = bandwidth_interval(design, y, smoother, chosen)
         best = select_on_curve(ResidualCurve(design, y, smoother, truth), "error").bandwidth
         covered.append(low <= best <= high)
-    assert 0.9 <= np.mean(covered) <= 0.985
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.025)
 
 
 def test_a_line_leaves_the_interval_open_above():

@@ -18,7 +18,7 @@ from groundswell.smoothing.spline.noises import default_noises, nearest_noises
 from groundswell.smoothing.spline.posterior import Posterior
 from groundswell.smoothing.spline.priors import default_prior, pair_up
 from groundswell.smoothing.spline.scores import GAUSSIAN, fit_score, is_skewed
-from groundswell.smoothing.spline.stiffness import shock_scores
+from groundswell.smoothing.spline.stiffness import _score_walks, shock_scores
 
 RNG = np.random.default_rng(0)
 X = np.sort(np.r_[0, RNG.uniform(0, 0.4, 50), RNG.uniform(0.55, 1, 60), 1])
@@ -149,3 +149,32 @@ def test_skew_is_told_from_heavy_tails():
 def test_models_beyond_one_pass_of_lanes_keep_their_order():
     many = replace(gaussians(np.arange(70)), flexibility=np.empty((0, 0)))
     assert_allclose(many.take(np.array([69, 3])).regression.evidence, many.regression.evidence[[69, 3]])
+
+
+def test_the_fitted_score_is_the_one_that_score_matching_gives(monkeypatch):
+    monkeypatch.setattr(tuning, "SHRINKAGE", 0.0)
+    shocks = np.random.default_rng(3).standard_gamma(4, 700) / 2 - 2
+    score = fit_score(shocks, symmetric=False)
+    centres, sharpness, _ = score.bends.T[..., None]
+    u = (shocks - centres) * sharpness
+    functions = np.vstack((shocks, u / np.sqrt(1 + u**2)))
+    slopes = np.append(1.0, np.mean(sharpness / (1 + u**2) ** 1.5, axis=1))
+    heights = np.linalg.solve(np.cov(functions, bias=True) + 1e-6 * np.eye(len(slopes)), slopes)
+    assert_allclose(score(shocks), heights @ (functions - functions.mean(axis=1)[:, None]), atol=1e-7)
+    assert score.information == pytest.approx(heights @ slopes)
+
+
+def test_a_step_of_the_stiffness_solves_its_dense_system():
+    rng, count, paces = np.random.default_rng(4), 12, np.array([0.01, 0.3, 2.0])
+    logs, squares, freedoms = rng.normal(size=(count, 3)), *rng.uniform(0, 1, (2, count, 3))
+    roots, steps, evidence = np.exp(logs / 8), np.empty_like(logs), np.zeros(3)
+    _score_walks(logs, roots, paces, squares, freedoms, steps, evidence)
+    differences = np.diff(np.eye(count), axis=0)
+    for k, pace in enumerate(paces):
+        ties = 1 / (tuning.STIFFNESS_VARIANCE * np.clip(pace * roots[1:, k] * roots[:-1, k], 1 / count, 1))
+        prior = differences.T * ties @ differences
+        system = prior + np.diag(3 / 8 * freedoms[:, k] + 1e-3 / count)
+        slope = (squares[:, k] - freedoms[:, k]) / 2 - prior @ logs[:, k]
+        assert_allclose(steps[:, k], np.linalg.solve(system, slope), atol=1e-9)
+        volume = np.log(ties).sum() - np.linalg.slogdet(system)[1]
+        assert evidence[k] == pytest.approx((volume - logs[:, k] @ prior @ logs[:, k]) / 2)

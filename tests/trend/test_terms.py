@@ -190,7 +190,7 @@ def test_a_cycle_that_grows_is_followed_within_its_band():
     band = fit.seasonal_band()
     assert fit.drifting == ("year",)
     assert np.ptp(fit.seasonal["2018"]) / np.ptp(fit.seasonal["1991"]) == pytest.approx(4.9 / 3.1, abs=0.2)
-    assert np.mean((band.low <= truth) & (truth <= band.high)) > 0.85
+    assert np.mean((band.low <= truth) & (truth <= band.high)) > 0.93
     assert np.mean(band.high - band.low) < 0.7
     first, last = (line.get_ydata() for line in fit.plot_cycles().lines)
     assert_allclose([first, last], [fit.seasonal["1990"], fit.seasonal["2019"]])

@@ -206,7 +206,9 @@ class Trend(TrendEstimates):
         if not self.has_noise:
             return "none"
         spread, count = number(float(np.nanstd(self._residuals)), 3), number(float(f"{self.effective_n:.2g}"))
-        return f"standard deviation {spread}; the values are worth {count} independent ones"
+        return (
+            f"standard deviation {spread}; the values are worth {count} independent one{'s' * (count != '1')}"
+        )
 
     def to_dict(self) -> dict[str, Any]:
         tests = {"test_flat": self.test_flat(), "test_linear": self.test_linear()}

@@ -69,7 +69,8 @@ def rate(timeline: Timeline, per: Any) -> tuple[float, str]:
     if per is None and (name := _plain_unit(timeline)):
         return 1.0, name
     if per is None:
-        per = _spoken_unit(timeline.span * (timeline.unit or 1.0) / 2, avoid="month")
+        span, step = (one * (timeline.unit or 1.0) for one in (timeline.span, timeline.step))
+        per = _spoken_unit(max(span / 2, 1.1 * step), avoid="month" if step < SECONDS["week"] * 3 else "")
     length = measure(timeline, "per", per)
     return length, per if isinstance(per, str) else describe(timeline, length)
 
@@ -78,7 +79,7 @@ def unit_within(timeline: Timeline, window: float) -> str | None:
     """A time for a slope that lasts only about a `window` of the axis, or None if the usual one will do."""
     if not timeline.has_dates or 2 * window >= rate(timeline, None)[0]:
         return None
-    return _spoken_unit(2 * window * (timeline.unit or 1.0))
+    return _spoken_unit(2 * max(window, timeline.step) * (timeline.unit or 1.0))
 
 
 def _plain_unit(timeline: Timeline) -> str | None:

@@ -109,9 +109,10 @@ def _so_far(trend: TrendFigures) -> str:
     sentences = [f"Since {trend.span[0]} it has {_signed(trend, trend.change, 'risen', 'fallen')}."]
     if trend.change.low < 0 < trend.change.high:
         sentences = [f"Its net change since {trend.span[0]} is unclear: {trend.size(trend.change)}."]
-    for verb, spans in {"rose": trend.rising, "fell": trend.falling}.items():
+    for verb, found in {"rose": trend.rising, "fell": trend.falling}.items():
+        spans = [span for span in found if span[0] != span[1]]
         if spans and trend.straight_pvalue <= _SIGNIFICANCE:
-            when = "throughout" if list(spans) == [trend.span] else f"from {spans_in_words(spans)}"
+            when = "throughout" if spans == [trend.span] else f"from {spans_in_words(spans)}"
             sentences.append(f"It clearly {verb} {when}.")
     if _WALK_WORTH_SAYING < trend.walk_probability <= 0.5:
         sentences.append(f"That may be only a random walk (probability {trend.walk_probability:.0%}).")

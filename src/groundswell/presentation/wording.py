@@ -163,12 +163,16 @@ def _next_value(analysis: AnalysisFigures) -> str:
     low, median, high = analysis.sizes(step["low"], step["median"], step["high"])
     odds, sure = round(1 / (1 - step["p"])), round(100 * (2 * step["p"] - 1))
     if not sure:
+        median = analysis.sizes(
+            step["median"], *(row["estimate"] for row in analysis.pooled["quantiles"][1::2])
+        )[0]
         return f"The next {thing} should be near {median}. The record is too short to say how near."
     if low == high:
         return f"The next {thing} will be {median}, with a chance of at least {sure}%."
     if low == median:
         return f"The next {thing} is most likely {median}, with 1 chance in {odds} of passing {high}."
-    return f"The next {thing} should be near {median}, with a {sure}% chance of lying from {low} to {high}."
+    chance = f"{'an' if 80 <= sure < 90 else 'a'} {sure}% chance"
+    return f"The next {thing} should be near {median}, with {chance} of lying from {low} to {high}."
 
 
 def table(analysis: AnalysisFigures) -> list[tuple[str, ...]]:

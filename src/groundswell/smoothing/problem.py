@@ -131,10 +131,21 @@ class TrendProblem:
         assert self.regressors is not None
         return np.array([law.mean for law in self.effects]) @ self.regressors.table
 
+    def effect_errors(self, rows: Rows) -> Floats:
+        """The standard error of `total_effect` at these rows."""
+        assert self.regressors is not None
+        spline, table = self.spline, self.regressors.table[:, rows]
+        variances = np.zeros(table.shape[1])
+        for branch in spline.branches:
+            places = [spline.keys.index((REGRESSORS, place)) for place in range(len(table))]
+            covariance = branch.posterior.coefficient_covariance[np.ix_(places, places)]
+            variances += branch.share * np.sum(table * (covariance @ table), axis=0)
+        return spline.unit * np.sqrt(variances)
+
     def effective_count(self, residuals: Floats) -> float:
         """How many independent values would fix the mean level as well, given the residual at every row."""
         error = self.claims.level_error
-        return float(np.var(residuals[self.used_rows]) / error**2) if error else float(len(self.y))
+        return max(float(np.var(residuals[self.used_rows]) / error**2), 1.0) if error else float(len(self.y))
 
     @cached_property
     def long_run_variance(self) -> float:

@@ -56,6 +56,8 @@ class Figure(NamedTuple):
         # An interval that leaves out zero gets one more digit, if it would seem to reach it.
         if self.low * self.high > 0 and min(abs(self.low), abs(self.high)) < 10.0**place:
             place -= 1
+        if all(one % 1 == 0 for one in self if math.isfinite(one)):
+            place = max(place, 0)
         return [f"{_to_place(one, place)}{unit}" if math.isfinite(one) else "?" for one in self]
 
     def text(self, unit: str = "") -> str:

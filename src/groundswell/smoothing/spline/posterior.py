@@ -91,6 +91,13 @@ class Posterior:
         """Of the columns after the level and the line."""
         return self.components.regression.coefficients[LINE_COLUMNS:] @ self.weights
 
+    @cached_property
+    def coefficient_covariance(self) -> Floats:
+        fit = self.components.regression
+        departures = fit.coefficients[LINE_COLUMNS:] - self.coefficients[:, None]
+        within = fit.covariance[LINE_COLUMNS:, LINE_COLUMNS:] @ (self.weights * fit.variance)
+        return within + (departures * self.weights) @ departures.T
+
     def coefficient_laws(self, place: int) -> tuple[Floats, Floats]:
         """Each component's centre and variance for one of those coefficients."""
         fit, column = self.components.regression, LINE_COLUMNS + place

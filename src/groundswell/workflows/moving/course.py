@@ -10,6 +10,7 @@ from groundswell.data.timeline import Timeline
 from groundswell.models.correlation import sample_autocorrelation
 from groundswell.smoothing.bands import season_edges
 from groundswell.smoothing.curves import Curve, FlatCurve
+from groundswell.support.arrays import Indices
 from groundswell.support.compiled import Floats
 from groundswell.support.lazy import cached_property
 
@@ -114,9 +115,21 @@ class Course:
         """Their mean and standard deviation. Where unknown, they fade from the last known as an AR(1)."""
         if self.effects is None:
             return np.zeros(len(x)), np.zeros(len(x))
+        rows, kept = self._last_known(x)
+        return kept * self.effects[rows], np.nanstd(self.effects) * np.sqrt(1 - kept**2)
+
+    def effect_error(self, x: Floats) -> Floats:
+        """What the errors of the coefficients add to that of the expected effects."""
+        if self.effects is None:
+            return np.zeros(len(x))
+        rows, kept = self._last_known(x)
+        return kept * self.curve.problem.effect_errors(rows)
+
+    def _last_known(self, x: Floats) -> tuple[Indices, Floats]:
+        """The latest rows that have all the regressors, and the share of their effects that is left."""
+        assert self.effects is not None
         rows, step = np.flatnonzero(~np.isnan(self.effects)), self.timeline.step / self.timeline.span
         positions = self.timeline.positions[rows]
         latest = np.maximum(np.searchsorted(positions, x + step / 2) - 1, 0)
         memory = max(sample_autocorrelation(self.effects, 1)[1], 0.0)
-        kept = memory ** np.rint(np.abs(x - positions[latest]) / step)
-        return kept * self.effects[rows[latest]], np.std(self.effects[rows]) * np.sqrt(1 - kept**2)
+        return rows[latest], memory ** np.rint(np.abs(x - positions[latest]) / step)

@@ -176,7 +176,9 @@ def _as_returns(given: Observations, series: Observations, course: Course, optio
 
 def _moving_law(series: Observations, course: Course, options: Options) -> tuple[MovingLaw, Floats]:
     are_changes, is_logged = options.transform in CHANGES, options.transform == "log"
-    limits = Limits() if are_changes else Limits.of(series)
+    limits = Limits.of(series)
+    # Changes have no floor or ceiling, unless they take only a few values.
+    limits = Limits() if are_changes and limits.is_bulk.any() else limits
     if course.effects is not None and not limits.is_bulk.any():
         raise InputError(
             f"The series takes only {len(limits.points)} values, whose chances regressors cannot move: "

@@ -42,7 +42,7 @@ class Moment:
     def _state_errors(self) -> Floats:
         course = self.law.course
         x = place(course.timeline, self.time)
-        of_level = np.hypot(course.error(x), course.season_error(x[0]))
+        of_level = np.hypot(np.hypot(course.error(x), course.effect_error(x)), course.season_error(x[0]))
         return np.concatenate([of_level, *(profile.error(self.time, x) for profile in self.law.profiles)])
 
     def neighbours(self, multiple: float) -> list[tuple[TabulatedLaw, TabulatedLaw]]:

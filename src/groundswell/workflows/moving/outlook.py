@@ -133,7 +133,8 @@ class Outlook:
         known = np.clip((raised - centres)[0] / unit, 0, 1)
         x = place(course.timeline, self.times[:steps])
         of_cycles = course.season_error(x[0]) * (1 - known)
-        errors = np.linalg.norm([course.error(x, known), of_cycles, course.expected_effects(x)[1]], axis=0)
+        of_effects = np.hypot(course.expected_effects(x)[1], course.effect_error(x))
+        errors = np.linalg.norm([course.error(x, known), of_cycles, of_effects], axis=0)
         # These normal values are evenly spread in any stretch of the rows.
         normal = ndtri(np.arange(1, count + 1) * _GOLDEN % 1)
         return centres + self._inflation * moves + np.outer(normal, errors / self._states.scale[:steps, 0])
@@ -143,9 +144,8 @@ class Outlook:
         """Akaike's final prediction error, for the freedom of the model, the trend and the other terms."""
         curve = self.model.law.course.curve
         spent = len(self._noise.params) + 1 / curve.bandwidth
-        spent += len(curve.problem.regressors.coefficients) if curve.problem.regressors else 0
-        # The cycles' own error is added apart, which leaves only the half that shrank the residuals.
-        spent += sum(len(term.coefficients) for term in curve.terms) / 2
+        # The other terms' own error is added apart, which leaves only the half that shrank the residuals.
+        spent += sum(len(term.coefficients) for term in (*curve.terms, curve.problem.regressors) if term) / 2
         return float(np.sqrt(1 + 2 * spent / len(self._noise.shocks)))
 
     def _bounded(self, moves: Floats) -> Floats:

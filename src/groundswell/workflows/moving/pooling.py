@@ -25,7 +25,8 @@ def pooled_law(law: MovingLaw, noise: DensityEstimate, values: Floats) -> Estima
     x = course.timeline.positions
     # The density's own errors already hold that of a constant level.
     of_trend = 0.0 if course.curve.method == "constant" else course.error(x[rows])
-    errors = np.hypot(of_trend, course.season_errors[rows]), law.scale.error(None, x)[rows]
+    of_terms = np.hypot(course.season_errors[rows], course.effect_error(x[rows]))
+    errors = np.hypot(of_trend, of_terms), law.scale.error(None, x)[rows]
     floor = -np.inf if law.is_logged else limits.floor
     offset = Offset.pooled(
         noise, states.level[:, 0], states.scale[:, 0], errors, exponentiate=law.is_logged, floor=floor

@@ -26,6 +26,8 @@ from groundswell.workflows.risk.outcomes import joint_ranks, joint_shocks
 _DRAWS_PER_DATE = 5
 # Until this share of the window is new, a fit climbs from the last one and no model is chosen again.
 _RENEWED = 0.1
+# A window of bars holds few openings, so their rhythm is learnt from this much of the past if that is longer.
+_RHYTHM_MEMORY = np.timedelta64(365, "D")
 
 
 class _Run(NamedTuple):
@@ -51,17 +53,16 @@ def rolling_risk(
     def search(x: Floats) -> FittedModel:
         return choose_model(x, like_returns=True).best if model is None else fit_model(x, model)
 
-    first = holdings.changes[0]
-    clock = first.timeline.time if is_intraday(first.timeline) else None
     blocks, runs = [np.full((2, starts.start), np.nan)], list[_Run]()
     for done, start in enumerate(starts):
-        rows, is_fresh = (
-            slice(start - window, start + starts.step),
-            done % math.ceil(_RENEWED * window / starts.step) == 0,
-        )
-        estimators = [search] * len(holdings.changes) if is_fresh else [run.fitted.refit for run in runs]
-        pairs = zip(holdings.changes, estimators, strict=True)
-        runs = [_fit_and_run_on(asset.values, clock, rows, window, estimate) for asset, estimate in pairs]
+        rows = slice(start - window, start + starts.step)
+        if done % math.ceil(_RENEWED * window / starts.step) == 0:
+            rhythms = [_rhythm_before(asset, start, window) for asset in holdings.changes]
+            estimators: list[Callable[[Floats], FittedModel]] = [search] * len(rhythms)
+        else:
+            estimators = [run.fitted.refit for run in runs]
+        each = zip(holdings.changes, rhythms, estimators, strict=True)
+        runs = [_fit_and_run_on(asset, rhythm, rows, window, estimate) for asset, rhythm, estimate in each]
         blocks.append(_risk_after_sample(holdings, runs, p, sign))
         if on_progress:
             on_progress(done + 1, len(starts))
@@ -93,22 +94,36 @@ def given_risk(changes: Observations, forecasts: Any) -> Floats:
     return risks
 
 
+def _rhythm_before(asset: Observations, start: int, window: int) -> Rhythm | None:
+    if not is_intraday(asset.timeline):
+        return None
+    clock = asset.timeline.time
+    first = min(start - window, clock.searchsorted(clock[start - 1] - _RHYTHM_MEMORY))
+    past = asset.values[first:start]
+    past = np.where(markets.stale_rows(past, len(past)), np.nan, past)
+    rhythm = Rhythm.of(Timeline(clock[first:start], len(past)), past)
+    return rhythm if rhythm.profile.parts else None
+
+
 def _fit_and_run_on(
-    values: Floats, clock: Any, rows: slice, window: int, estimate: Callable[[Floats], FittedModel]
+    asset: Observations,
+    rhythm: Rhythm | None,
+    rows: slice,
+    window: int,
+    estimate: Callable[[Floats], FittedModel],
 ) -> _Run:
-    """A window in which the price hardly moved reaches further back. `clock` has any intraday times."""
-    first, start = rows.start, rows.start + window
+    """A window in which the price hardly moved reaches further back."""
+    values, first, start = asset.values, rows.start, rows.start + window
     while first and np.count_nonzero(values[first:start]) < window / 4:
         first = max(first - window, 0)
     x = values[first : rows.stop]
     x = np.where(markets.stale_rows(x, start - first), np.nan, x)
     if np.nanmin(x[: start - first]) == np.nanmax(x[: start - first]):
         raise InputError(f"Nothing moves in the first {start:,} rows: start later, or use a longer window.")
-    past, later = np.split(x, [start - first])
-    rhythm = Rhythm.of(Timeline(None if clock is None else clock[first:start], len(past)), past)
-    factors = rhythm.at(clock[start : rows.stop]) if rhythm.profile.parts else 1.0
-    fitted = estimate(past / rhythm.own).extended(later / factors)
-    return _Run(fitted, factors * fitted.mean[len(past) :], factors * fitted.scale[len(past) :])
+    factors = rhythm.at(asset.timeline.time[first : rows.stop]) if rhythm else np.ones(len(x))
+    past, later = np.split(x / factors, [start - first])
+    fitted = estimate(past).extended(later)
+    return _Run(fitted, (factors * fitted.mean)[len(past) :], (factors * fitted.scale)[len(past) :])
 
 
 def _risk_after_sample(holdings: Holdings, runs: Sequence[_Run], p: float, sign: float) -> Floats:
