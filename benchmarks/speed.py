@@ -1,6 +1,6 @@
 """Time groundswell beside its peers, on the same data and one core, and check that the answers agree.
 
-    python benchmarks/speed.py [trend] [fit] [density] [risk] [start] [growth]
+    python benchmarks/speed.py [trend] [fit] [density] [risk] [start] [growth] [cores]
 
 Needs the `peers` extra. The R peers run where Rscript is installed. Each cell is the peer's median
 time over ours, summed over a few series; a star marks a missed target.
@@ -302,6 +302,23 @@ def growth():
         print_row(job, *ratios, f"{memory:.1f}×{'*' * (memory > 25)}")
 
 
+def two_cores():
+    x, y = series("arma-garch", 10**6), series("trend, AR-GARCH noise", 10**6)
+    jobs = {
+        "GARCH(1,1)": lambda: gs.fit(x, "garch(1,1)"),
+        "ARMA(1,1)-GARCH(1,1)": lambda: gs.fit(x, "arma(1,1)-garch(1,1)"),
+        "default density": lambda: gs.density(x).pdf(POINTS),
+        "default trend": lambda: gs.trend(y).values,
+    }
+    print_header("job on 10⁶ values", "two cores over one (target 1.5)")
+    for job, call in jobs.items():
+        times = []
+        for count in (2, 1):
+            os.sched_setaffinity(0, CORES[-count:])
+            times.append(timed(call, 2)[0])
+        print_row(job, f"{times[1] / times[0]:.2f}×{'*' * (times[1] < 1.5 * times[0])}")
+
+
 def band_costs():
     print_header("an estimate with its band, in estimates (at most 11)", *(f"n = {n:,}" for n in MODEL_SIZES))
     for model in ("garch(1,1)", "auto"):
@@ -314,12 +331,14 @@ def band_costs():
 
 
 if __name__ == "__main__":
+    CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
     use_one_core()
     warnings.simplefilter("ignore")
-    for part in sys.argv[1:] or [*RACES, "start", "growth"]:
+    for part in sys.argv[1:] or [*RACES, "start", "growth", *["cores"] * (len(CORES) > 1)]:
         if part in RACES:
             sizes = SIZES[part]
             print_header("job", "peer", *(f"n = {n:,}" for n in sizes), "targets")
             for race in RACES[part]:
                 run_race(race, sizes)
-        {"density": band_costs, "start": start_up, "growth": growth}.get(part, lambda: None)()
+        others = {"density": band_costs, "start": start_up, "growth": growth, "cores": two_cores}
+        others.get(part, lambda: None)()

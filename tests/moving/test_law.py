@@ -225,3 +225,7 @@ def test_the_law_at_any_time_has_mass_one_and_rising_quantiles(sample, seed, day
 def test_bad_questions_are_refused(ask, message):
     with pytest.raises(gs.InputError, match=message):
         ask(gs.analyze(weather(years=6)))
+
+
+def test_a_floor_that_is_never_neared_is_no_point_mass():
+    assert gs.analyze(warming()).distribution("2019-12").point_masses == {}

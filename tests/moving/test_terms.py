@@ -35,7 +35,7 @@ def test_a_forecast_uses_coming_regressors_and_allows_for_unknown_ones():
 
 
 def test_ranges_allow_for_the_error_of_a_coefficient():
-    """Far beyond the prices on record, that error is nearly all there is, and least squares gives its size."""
+    """Far beyond the prices on record, that error is nearly all there is. Least squares gives its size."""
     rng = np.random.default_rng(2)
     price = np.append(rng.normal(10, 1, 200), 110)
     sales = np.append(2000 - 8 * price[:200] + rng.normal(0, 3, 200), np.nan)

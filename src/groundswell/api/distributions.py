@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _ERROR_METHODS = ("auto", "asymptotic", "bootstrap")
 TAILS = ("lower", "upper")
+_LEAST_MASS = 1e-9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,7 +74,9 @@ class Distribution(Result):
         """The values that have a probability of their own, with that probability."""
         if not (len(self._core.noise.sample.atoms) or isinstance(self._core.offset, Moment)):
             return {}
-        return dict(zip(*(column.tolist() for column in self._core.table.point_masses), strict=True))
+        pairs = zip(*(column.tolist() for column in self._core.table.point_masses), strict=True)
+        # A floor far below the values catches only the rounding of their tail.
+        return {value: mass for value, mass in pairs if mass > _LEAST_MASS}
 
     def supports(self, p: float) -> bool:
         """Whether the series is long enough to have reached the level `p`, in either tail."""

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
-from inspect import unwrap
 from typing import Any
 
 import numpy as np
@@ -15,7 +13,7 @@ from groundswell.models.correlation import sample_autocorrelation
 from groundswell.models.fitted import CONVERGED_GAIN, FittedModel, Slopes
 from groundswell.models.names import MAX_PARAMETERS
 from groundswell.models.parts import Parts
-from groundswell.models.scoring import climb
+from groundswell.models.scoring import interpreted_climb
 from groundswell.models.shocks.base import ShockLaw
 from groundswell.models.shocks.normal import NORMAL
 from groundswell.support.compiled import Floats
@@ -244,9 +242,10 @@ def fit_custom(data: Floats, model: CustomModel, start: Floats | None = None) ->
         loglik, score[:], information[:] = replace(fitted, params=theta)._likelihood(np.zeros(len(theta)))
         return loglik
 
-    run, flat = partial(unwrap(climb), Parts(sweep, to_parameters)), np.zeros((2, model.size))
-    with np.errstate(all="ignore"):
-        loglik, _, left, _ = run(data, model.layout, model.box, flat, _TOLERANCE, False, None, point, found)
+    parts, flat = Parts(sweep, to_parameters), np.zeros((2, model.size))
+    loglik, _, left, _ = interpreted_climb(
+        parts, data, model.layout, model.box, flat, _TOLERANCE, False, None, point, found
+    )
     if loglik == -math.inf:
         option = "start" if start is None else "params"
         raise InputError(

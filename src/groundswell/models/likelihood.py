@@ -33,12 +33,13 @@ def sweep(
 
     If `paths` has rows, fill them instead: the conditional mean less its constant, then the variance,
     each followed by its derivatives in the first `len(score)` parameters. Zero rows are not written.
-    They are for the values from `first`, a whole number of blocks in, where `work` and `memory` left off.
+    The pass starts at `first`, a whole number of blocks in, where `work` and `memory` left off. If `paths`
+    has columns, it takes as many values.
     The variance before the sample comes from the first `sample` values.
     """
     slopes, base, shape = len(score), variance_row(layout), theta[len(theta) - layout.shapes :]
     mean_slopes = min(slopes, layout.means)
-    before, stop = np.zeros(1 + slopes), first + paths.shape[1] if len(paths) else len(x)
+    before, stop = np.zeros(1 + slopes), first + paths.shape[1] if paths.shape[1] else len(x)
     if layout.moves and not first:
         call_presample(parts.presample, parts.mean, x[:sample], theta, layout, work, before)
     for i in range(0 if first else len(memory)):

@@ -1,5 +1,8 @@
 """Climbing the likelihood inside a box: Fisher scoring, finished by quasi-Newton steps."""
 
+from inspect import unwrap
+from typing import Any
+
 import numpy as np
 
 from groundswell.models.blocks import Layout, memory_for
@@ -192,3 +195,9 @@ def climb(
             return loglik, height, promised, passes
         steps, backtracks = steps + 1, 0
     return loglik, height, left, passes
+
+
+def interpreted_climb(parts: Parts, *arguments: Any) -> tuple[float, float, float, int]:
+    """`climb`, for parts that are Python functions."""
+    with np.errstate(all="ignore"):
+        return unwrap(climb)(parts, *arguments)

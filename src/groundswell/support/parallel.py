@@ -21,6 +21,13 @@ _TASKS_FOR_PROCESSES = 150
 _ONE_THREAD_EACH = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
+def cores() -> int:
+    """That this process may use."""
+    from loky import cpu_count
+
+    return cpu_count()
+
+
 def as_finished(
     function: Callable[[Task], Outcome], tasks: Sequence[Task], executor: Any = None
 ) -> Generator[tuple[int, "Future[Outcome]"], None, None]:
@@ -29,10 +36,8 @@ def as_finished(
     A worker that dies takes its pool with it. The lost tasks then run once more, one at a time and in a pool
     of our own, so that only the one that killed it fails.
     """
-    from loky import cpu_count
-
     waiting, lost = deque(enumerate(tasks)), deque[tuple[int, Task]]()
-    needs_processes = len(tasks) >= _TASKS_FOR_PROCESSES and cpu_count() > 1
+    needs_processes = len(tasks) >= _TASKS_FOR_PROCESSES and cores() > 1
     while waiting or lost:
         is_retry = bool(lost)
         with _pool(executor, needs_processes) as (pool, workers):
@@ -85,26 +90,26 @@ def _pool(executor: Any, needs_processes: bool) -> Iterator[tuple[Any, int]]:
     """The caller's executor or one of our own, and how many workers it has."""
     import loky
 
-    cores = loky.cpu_count()
+    workers = cores()
     if hasattr(executor, "get_executor"):
-        yield executor.get_executor(pure=False), max(sum(executor.nthreads().values()), cores)
+        yield executor.get_executor(pure=False), max(sum(executor.nthreads().values()), workers)
     elif hasattr(executor, "submit"):
-        yield executor, cores
+        yield executor, workers
     elif executor is not None:
         raise InputError(
             f"executor={executor!r} must be a dask.distributed.Client or a concurrent.futures.Executor."
         )
     elif not needs_processes:
-        threads = ThreadPoolExecutor(cores)
+        threads = ThreadPoolExecutor(workers)
         try:
-            yield threads, cores
+            yield threads, workers
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
     else:
         # Ctrl-C is for the parent, which keeps the finished work and then ends the workers.
         deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-        processes = loky.ProcessPoolExecutor(cores, env=_ONE_THREAD_EACH, **deaf)
+        processes = loky.ProcessPoolExecutor(workers, env=_ONE_THREAD_EACH, **deaf)
         try:
-            yield processes, cores
+            yield processes, workers
         finally:
             processes.shutdown(kill_workers=True)

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from groundswell.models.blocks import workspace
 from groundswell.models.fitted import CONVERGED_GAIN
+from groundswell.models.halves import climber
 from groundswell.models.likelihood import to_parameters
 from groundswell.models.mean.arma import Arma
 from groundswell.models.named import FittedNamedModel
-from groundswell.models.scoring import PRIOR_FREEDOM, climb, log_prior
+from groundswell.models.scoring import PRIOR_FREEDOM, log_prior
 from groundswell.models.shocks.normal import NORMAL
 from groundswell.models.specification import NamedModel, model_of
 from groundswell.support.compiled import Floats
@@ -134,25 +135,13 @@ class Search:
         return (curvature / np.where(curvature, units, 1.0) ** 2)[model.estimated]
 
     def climb(self, model: NamedModel, start: Floats, tolerance: float) -> Peak:
-        point, found, has_corners = (
-            start.copy(),
-            np.zeros((len(start) + 1, len(start))),
-            model.volatility.has_corners,
-        )
+        point, found = start.copy(), np.zeros((len(start) + 1, len(start)))
+        has_corners, climb = model.volatility.has_corners, climber(model.parts, len(self.x))
         # In a long series, rounding in the sums hides the finest gains.
         tolerance = max(tolerance, 1e-14 * self.count, _FINE_WITH_CORNERS * has_corners)
         work = workspace(model.layout, len(point))
         loglik, height, left, passes = climb(
-            model.parts,
-            self.x,
-            model.layout,
-            model.box,
-            self.prior(model),
-            tolerance,
-            has_corners,
-            work,
-            point,
-            found,
+            self.x, model.layout, model.box, self.prior(model), tolerance, has_corners, work, point, found
         )
         self.passes += passes
         return Peak(model, point, found[-1], found[:-1], loglik, height, left)
