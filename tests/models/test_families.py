@@ -166,3 +166,11 @@ def test_a_new_process_may_read_the_law_and_bring_a_prior():
     assert fitted.loglik == pytest.approx(fitted._likelihood(np.zeros(3))[0], abs=1e-8)
     assert_allclose([(log_posterior(h) - log_posterior(-h)) / 2e-6 for h in 1e-6 * np.eye(3)], 0, atol=0.01)
     assert abs(next(fitted.scores())[1].sum(axis=1)[1]) > 10
+
+
+@pytest.mark.parametrize("seed", [3, 23, 42, 47, 49])
+def test_a_model_too_rich_for_its_series_does_not_end_where_its_recursion_is_chaotic(seed):
+    x = 100 * np.random.default_rng(seed).standard_t(3, 70)
+    fit = gs.fit(x, "ma(1)-egarch(2,1)", shocks="skew-t")
+    assert 1e-3 < fit.volatility.min() < fit.volatility.max() < 1e5
+    assert np.isfinite([*fit.std_errors("opg").values()]).all()

@@ -25,6 +25,9 @@ FINE, ROUGH = 2e-11, 1e-3
 _FINE_WITH_CORNERS = 1e-7
 # A search that has made this many passes over the series tries no further start.
 MOST_PASSES = 20_000
+# A long climb may end where the recursion is chaotic, so that rounding the parameters changes the whole path.
+# Such a peak, whose parameters are known to twelve digits, counts for nothing.
+_SHORT_CLIMB, _MOST_FRAGILE = 20, 1e24
 # Where every last lag is this many standard errors from zero, the peak is taken to be the only one.
 _DECISIVE = 5.0
 # A nested model this close in log-likelihood may lead to a higher peak.
@@ -144,6 +147,8 @@ class Search:
             self.x, model.layout, model.box, self.prior(model), tolerance, has_corners, work, point, found
         )
         self.passes += passes
+        if passes > _SHORT_CLIMB and found.diagonal() @ np.square(found[-1]) > _MOST_FRAGILE:
+            return self.climb(model, start, math.inf)
         return Peak(model, point, found[-1], found[:-1], loglik, height, left)
 
     def best(self, model: NamedModel, start: Floats | None = None) -> Peak:
