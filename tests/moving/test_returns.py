@@ -83,3 +83,9 @@ def test_a_short_window_takes_its_time_of_day_from_the_year_before():
     risks = gs.backtest(data, model="white", window=100, refit=130).to_frame()["value_at_risk"][-1300:]
     days = risks[risks.index.date > risks.index[0].date()].to_numpy().reshape(-1, len(DAY))
     assert np.mean(np.abs(np.log(days[:, 0] / days[:, 5] / DAY[0]))) < 0.1
+
+
+def test_bars_that_start_flat_are_refused_by_their_cause():
+    data = bars(150)
+    with pytest.raises(gs.InputError, match="Nothing moves"):
+        gs.backtest(data.where(np.arange(len(data)) > 1100, 0.0))

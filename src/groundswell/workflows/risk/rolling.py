@@ -101,6 +101,8 @@ def _rhythm_before(asset: Observations, start: int, window: int) -> Rhythm | Non
     first = min(start - window, clock.searchsorted(clock[start - 1] - _RHYTHM_MEMORY))
     past = asset.values[first:start]
     past = np.where(markets.stale_rows(past, len(past)), np.nan, past)
+    if not (np.abs(past) > 0).any():
+        return None
     rhythm = Rhythm.of(Timeline(clock[first:start], len(past)), past)
     return rhythm if rhythm.profile.parts else None
 
