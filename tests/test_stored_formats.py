@@ -99,6 +99,16 @@ def test_many_series_keep_their_columns(cli, file, tmp_path):
     assert keys(COLUMNS_OF_MANY) - set(pd.read_csv(tmp_path / "out.csv")) == set()
 
 
+def test_an_analysis_keeps_its_moving_distribution_and_forecast(cli, file, tmp_path):
+    _, output, _ = cli("analyze", file, "--horizon", "1 year", "--json", "--output", tmp_path / "out.csv")
+    added = keys("spread", latest=DISTRIBUTION, forecast=keys("level time median low high"))
+    assert added - paths(json.loads(output)) == set()
+    assert list(pd.read_csv(tmp_path / "out.csv"))[1:] == ["median", "low", "high"]
+    analysis = gs.analyze(warming())
+    assert "scale" in analysis.to_frame()
+    assert keys("name value low high level") - paths(analysis.return_level(10).to_dict()) == set()
+
+
 # What version 0.2.0 added is listed in stored_keys.json.
 COMMANDS = {
     "analyze": "analyze warming.csv",

@@ -20,12 +20,12 @@ def both_ways(monkeypatch):
         lengths.append(others[-1].shape[1] or len(x) - others[-4])
         return sweep(parts, x, *others)
 
-    def fit(x, model, **options):
-        alone = gs.fit(x, model, **options)
+    def fit(x, model):
+        alone = gs.fit(x, model)
         monkeypatch.setattr(halves, "_LEAST_LENGTH", 0)
         monkeypatch.setattr(halves, "cores", lambda: 2)
         monkeypatch.setattr(halves, "sweep", counted)
-        shared = gs.fit(x, model, **options)
+        shared = gs.fit(x, model)
         assert shared.loglik == pytest.approx(alone.loglik, abs=1e-6)
         assert shared.params == pytest.approx(alone.params, rel=1e-4, abs=1e-6)
         return sum(lengths[-5:]) / len(x)

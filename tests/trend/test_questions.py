@@ -53,6 +53,7 @@ def test_the_whole_rate_is_the_overall_slope():
 
 def test_an_interval_ends_where_its_p_value_says():
     rate = FIT.rate(1980, 1983)
+    assert 1e-6 < rate.pvalue < 0.9
     edge = FIT.rate(1980, 1983, level=1 - rate.pvalue)
     assert min(abs(edge.low), abs(edge.high)) < 1e-6 * (edge.high - edge.low)
 

@@ -13,6 +13,7 @@ from groundswell.marginal.convolution.mixtures import Mixture
 from groundswell.marginal.irregular import SplitSample, whole
 from groundswell.marginal.tables import TabulatedLaw, blend
 from groundswell.models.fitted import FittedModel
+from groundswell.support.arrays import Indices
 from groundswell.support.compiled import Floats
 from groundswell.support.kernels import Kernel
 from groundswell.support.lazy import cached_property
@@ -42,13 +43,18 @@ class DensityEstimate:
         return self.sample.complete(self.bulk)
 
     @cached_property
+    def _bounds(self) -> Indices:
+        """Of the blocks of time."""
+        return block_bounds(len(self.sample.values))
+
+    @cached_property
     def linearisations(self) -> list[Linearisation]:
-        return [Linearisation(part, block_bounds(len(self.sample.values))) for part in self.parts]
+        return [Linearisation(part, self._bounds) for part in self.parts]
 
     @cached_property
     def predictors(self) -> Floats:
         """Of the influence, from the model's state at the start of each block of time."""
-        starts = block_bounds(len(self.sample.values))[:-1]
+        starts = self._bounds[:-1]
         if not (fit := self.fit):
             return np.empty((len(starts), 0))
         return state_predictors(*(state[self.sample.rows][starts] for state in (fit.mean, fit.scale)))
@@ -57,7 +63,7 @@ class DensityEstimate:
     def tail_visits(self) -> float:
         """The effective count, judged by the error in the share of values that fall in the outer tenths."""
         values, count = self.sample.values, len(self.sample.values)
-        bounds, (low, high) = block_bounds(count), self.sample.ordered[[count // 10, -1 - count // 10]]
+        bounds, (low, high) = self._bounds, self.sample.ordered[[count // 10, -1 - count // 10]]
         outside = [
             np.add.reduceat(hits, bounds[:-1], dtype=np.float64) for hits in (values <= low, values >= high)
         ]

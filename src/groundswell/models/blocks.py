@@ -54,6 +54,11 @@ def memory_for(layout: Layout, parameters: int) -> Floats:
     return np.zeros((2 + parameters, layout.states + MEMO))
 
 
+def room_for(layout: Layout, parameters: int) -> tuple[Floats, Floats]:
+    """All that a sweep keeps between its stretches."""
+    return workspace(layout, parameters), memory_for(layout, parameters)
+
+
 @helper
 def variance_row(layout: Layout) -> int:
     return MEAN + 1 + layout.means

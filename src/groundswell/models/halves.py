@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from groundswell.models.blocks import BLOCK, Layout, memory_for, workspace
+from groundswell.models.blocks import BLOCK, Layout, room_for
 from groundswell.models.likelihood import sweep, to_parameters
 from groundswell.models.parts import Parts
 from groundswell.models.scoring import climb, interpreted_climb
@@ -49,12 +49,12 @@ def _sweep(
         return out
 
     def second() -> list[Floats]:
-        values, room = x[meeting - _RUN_UP :], (workspace(layout, size), memory_for(layout, size))
+        values, room = x[meeting - _RUN_UP :], room_for(layout, size)
         stretches = (0, _RUN_UP), (_RUN_UP, BLOCK), (_RUN_UP + BLOCK, 0)
         return [sums(values, _RUN_UP, room, *stretch) for stretch in stretches]
 
     with ThreadPoolExecutor(1) as thread:
-        later, room = thread.submit(second), (workspace(layout, size), memory_for(layout, size))
+        later, room = thread.submit(second), room_for(layout, size)
         head, shared = (sums(x, len(x), room, *stretch) for stretch in ((0, meeting), (meeting, BLOCK)))
     _, again, tail = later.result()
     # Strictly less, since a block of missing values gives zeros from any state.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from groundswell.models.blocks import BLOCK, memory_for, workspace
+from groundswell.models.blocks import BLOCK, room_for, workspace
 from groundswell.models.fitted import CONVERGED_GAIN, DIFFERENCE_STEP, FittedModel, Slopes
 from groundswell.models.likelihood import sweep
 from groundswell.models.mean.arma import ArmaCoefficients
@@ -75,7 +75,7 @@ class FittedNamedModel(FittedModel):
         centred, theta[0] = self.data - theta[0], 0.0
         theta[model.estimated] += shift
         score, information = np.empty(len(theta)), np.empty((len(theta), len(theta)))
-        room = workspace(model.layout, len(theta)), memory_for(model.layout, len(theta))
+        room = room_for(model.layout, len(theta))
         loglik = sweep(
             model.parts, centred, theta, model.layout, self.sample, *room, 0, score, information, _NO_MATRIX
         )
@@ -152,7 +152,7 @@ def _filtered(
     data: Floats, model: NamedModel, theta: Floats, sample: int, slopes: int, length: int
 ) -> Iterator[tuple[slice, Floats]]:
     """The paths of `sweep`, so many values at a time."""
-    x, room = writable(data), (workspace(model.layout, slopes), memory_for(model.layout, slopes))
+    x, room = writable(data), room_for(model.layout, slopes)
     for first in range(0, len(x), length):
         paths = np.zeros((2 + 2 * slopes, min(length, len(x) - first)))
         sweep(model.parts, x, theta, model.layout, sample, *room, first, np.empty(slopes), _NO_MATRIX, paths)

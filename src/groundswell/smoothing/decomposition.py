@@ -51,9 +51,8 @@ def pose(
     *,
     may_drift: bool = False,
 ) -> TrendProblem:
-    """`breaks` are positions, or None to look for them."""
-    timeline = timeline_of(observations)
-    rows = observed_rows(observations.values)
+    """`breaks` are positions, or None to look for them. The series has passed `timeline_of`."""
+    timeline, rows = observations.timeline, observed_rows(observations.values)
     x, y = timeline.positions[rows], observations.values[rows]
     floor = 0.0 if observations.low >= 0 and not regressors else -np.inf
     given = tuple(map(Break.at, breaks or ()))
